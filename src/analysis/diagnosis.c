@@ -60,7 +60,7 @@ static struct function_diagnosis measure(const struct context *context,
                                          const struct profile_function *function)
 {
     const struct instruction_estimate *estimate = &context->rates.functions[function->id - 1];
-    struct function_diagnosis result = {NAN, NAN, NAN, NAN, {0}, NULL};
+    struct function_diagnosis result = {NAN, NAN, NAN, NAN, .counted = NULL};
     if (context->diagnosis->no_verdict)
         return result;
     result.instructions = estimate->native * context->rates.scale;

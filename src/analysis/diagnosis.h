@@ -43,12 +43,16 @@ const char *cause_name(enum cause cause);
 /** The class that a cause is part of; CLASS_COUNT for the kernel. */
 enum topdown_class cause_class(enum cause cause);
 
-/** Shares of some user time. */
+/** Shares of some user time. Where they are measured, one that the CPU cannot tell is NAN. */
 struct topdown {
     bool available;
-    double share[CLASS_COUNT];       /* sum to 1 */
-    bool matters[CLASS_COUNT];       /* large enough to act on */
-    double cause_share[CAUSE_COUNT]; /* the next level: a class's causes sum to its share */
+    double share[CLASS_COUNT]; /* sum to 1 */
+    bool matters[CLASS_COUNT]; /* large enough to act on */
+    double
+        cause_share[CAUSE_COUNT]; /* the next level: a class's causes sum to its estimated share */
+    bool measured;   /* the classes are, by counters; the causes are still estimates, or NAN */
+    double backend;  /* if so: memory and core together, which some CPUs do not tell apart */
+    double coverage; /* and the least part of the time in which a class was counted */
 };
 
 struct function_diagnosis {
@@ -57,6 +61,7 @@ struct function_diagnosis {
     struct topdown
         topdown; /* of its own time, and of the waits that its branches cause elsewhere */
     const struct profile_function *counted; /* the same function in `counts`, if it ran there */
+    bool measured;                          /* its instructions and CPI are, by counters */
 };
 
 struct finding {
@@ -94,6 +99,8 @@ struct diagnosis {
     double burst_scale;            /* from what ran outside bursts to the whole run */
     const struct profile *counts;  /* the exact run that all instructions come from, or NULL */
     double estimated_instructions; /* what bursts made them, before those */
+    bool measured;                 /* `instructions` and `cpi` are, by counters */
+    struct metered *metered;       /* see analysis/metered.h; NULL without counters */
 };
 
 /** The result refers to `profile`, which must outlive it. */

@@ -139,7 +139,7 @@ static void take_sample(struct transcriber *transcriber, const struct perf_recor
         stack = push_kernel_frames(transcriber, stack, sample);
     struct event_sample event = {record->pid,    record->tid, record->time,
                                  sample->weight, stack,       stacks_kind_of(sample),
-                                 whole};
+                                 .whole = whole};
     event_emit(&transcriber->sink, &(struct event){EVENT_SAMPLE, .sample = event});
 }
 

@@ -1,10 +1,7 @@
 sources += files(
   'any_file.c',
-  'perf_accesses.c',
   'perf_binaries.c',
-  'perf_branches.c',
   'perf_data.c',
-  'perf_fields.c',
   'perf_header.c',
   'perf_order.c',
   'perf_samples.c',

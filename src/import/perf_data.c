@@ -199,6 +199,26 @@ static void emit_start(const struct import *import, const struct perf_event *lea
                    &(struct event){EVENT_MACHINE, .machine = {header->cpu_name, .core_name = ""}});
 }
 
+static void emit_meters(const struct perf_header *header, const struct perf_event *leading,
+                        const struct event_sink *sink)
+{
+    uint32_t count = 0;
+    for (unsigned i = 0; i < header->events->len; i++) {
+        struct perf_event *event = header->events->pdata[i];
+        if (event == leading || !event->samples)
+            continue;
+        event->meter = ++count;
+        struct event_meter meter = {count,
+                                    METER_ASKED,
+                                    event->name,
+                                    "",
+                                    "",
+                                    .precise = event->attr.precise_ip > 1,
+                                    .unwound = event->copies_stacks};
+        event_emit(sink, &(struct event){EVENT_METER, .meter = meter});
+    }
+}
+
 static void note_other_events(const struct perf_header *header, const struct perf_event *leading,
                               const struct event_sink *sink)
 {
@@ -258,6 +278,7 @@ static struct error *import_all(struct import *import, int fd, const char *name,
 
     const struct perf_event *leading = leading_event(header);
     emit_start(import, leading, name, sink);
+    emit_meters(header, leading, sink);
     note_other_events(header, leading, sink);
     if (import->survey.has_trace)
         note_trace(sink);

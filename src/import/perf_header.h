@@ -14,8 +14,9 @@ enum {
 struct perf_event {
     struct perf_event_attr attr;
     char *name;       /* printable; never NULL */
-    uint64_t samples; /* for the reader to count, like the next */
+    uint64_t samples; /* for the reader to count, like the next two */
     bool copies_stacks;
+    uint32_t meter;
 };
 
 struct perf_header {

@@ -1,8 +1,8 @@
 #include "import/perf_samples.h"
 
 #include "collect/data_use.h"
-#include "import/perf_accesses.h"
-#include "import/perf_branches.h"
+#include "collect/perf_accesses.h"
+#include "collect/perf_branches.h"
 #include "import/perf_stacks.h"
 
 struct perf_samples {
@@ -13,7 +13,6 @@ struct perf_samples {
     struct heap_blocks *no_blocks;
     struct data_use *data;
     struct table counters; /* the last value that was read of each */
-    GArray *branches;      /* struct branch_record: of one sample */
     bool damaged;
 };
 
@@ -24,10 +23,7 @@ struct perf_samples *perf_samples_create(const struct perf_header *header,
 {
     struct perf_samples *samples = g_new(struct perf_samples, 1);
     *samples =
-        (struct perf_samples){.sink = *sink,
-                              .leading = leading,
-                              .no_blocks = heap_blocks_create(),
-                              .branches = g_array_new(false, false, sizeof(struct branch_record))};
+        (struct perf_samples){.sink = *sink, .leading = leading, .no_blocks = heap_blocks_create()};
     struct perf_tasks *tasks = &samples->tasks;
     perf_tasks_init(tasks, places, header, sink);
     samples->stacks = perf_stacks_create(tasks, header->architecture, sink);
@@ -43,7 +39,6 @@ void perf_samples_destroy(struct perf_samples *samples)
     perf_stacks_destroy(samples->stacks);
     perf_tasks_deinit(&samples->tasks);
     table_deinit(&samples->counters);
-    g_array_unref(samples->branches);
     g_free(samples);
 }
 
@@ -74,39 +69,23 @@ static uint64_t weight_of(struct perf_samples *samples, const struct perf_event_
     return *last >= before ? *last - before : period_of(attr, fields);
 }
 
-static void emit_run_of_branches(struct perf_samples *samples, const struct perf_event_attr *attr,
-                                 const struct perf_fields *fields)
+struct branch_naming {
+    struct perf_tasks *tasks;
+    struct process *process;
+};
+
+static uint32_t locate_branch(void *context, uint64_t address)
 {
-    struct event_branches event = {fields->pid,
-                                   fields->tid,
-                                   fields->time,
-                                   perf_branches_are_consecutive(attr),
-                                   (const struct branch_record *)samples->branches->data,
-                                   samples->branches->len};
-    if (event.count)
-        event_emit(&samples->sink, &(struct event){EVENT_BRANCHES, .branches = event});
-    g_array_set_size(samples->branches, 0);
+    const struct branch_naming *naming = context;
+    return perf_tasks_any_location(naming->tasks, naming->process, address);
 }
 
 static void emit_branches(struct perf_samples *samples, const struct perf_event_attr *attr,
                           const struct perf_fields *fields)
 {
-    struct process *process = perf_tasks_process(&samples->tasks, fields->pid, fields->time);
-    struct reader in = fields->branches;
-    for (struct perf_branch branch; perf_branches_next(&in, &branch);) {
-        bool empty = !branch.from && !branch.to;
-        if (empty || branch.off_path)
-            emit_run_of_branches(samples, attr, fields);
-        if (empty)
-            continue;
-        struct branch_record record = {.cycles = branch.cycles, .outcome = branch.outcome};
-        record.from = perf_tasks_any_location(&samples->tasks, process, branch.from);
-        record.to = perf_tasks_any_location(&samples->tasks, process, branch.to);
-        g_array_append_val(samples->branches, record);
-        if (branch.off_path)
-            emit_run_of_branches(samples, attr, fields);
-    }
-    emit_run_of_branches(samples, attr, fields);
+    struct branch_naming naming = {&samples->tasks,
+                                   perf_tasks_process(&samples->tasks, fields->pid, fields->time)};
+    perf_branches_emit(attr, fields, locate_branch, &naming, &samples->sink);
 }
 
 static void emit_access(struct perf_samples *samples, const struct perf_fields *fields)
@@ -130,10 +109,12 @@ static void take_sample(struct perf_samples *samples, const struct perf_event *e
         samples->damaged = true;
         return;
     }
-    struct event_sample sample = {fields.pid, fields.tid, fields.time, .kind = SAMPLE_OTHER};
-    if (event == samples->leading) {
-        sample.weight = weight_of(samples, &event->attr, &fields);
-        perf_stacks_find(samples->stacks, &event->attr, &fields, &sample);
+    struct event_sample sample = {fields.pid, fields.tid, .time = fields.time};
+    sample.weight = weight_of(samples, &event->attr, &fields);
+    perf_stacks_find(samples->stacks, &event->attr, &fields, &sample);
+    if (event != samples->leading) {
+        sample.kind = SAMPLE_OTHER;
+        sample.meter = event->meter;
     }
     event_emit(&samples->sink, &(struct event){EVENT_SAMPLE, .sample = sample});
     if (reader_left(&fields.branches) && !perf_branches_are_calls(&event->attr))

@@ -6,7 +6,7 @@
 
 struct perf_samples;
 
-/** Only the samples of `leading`, which may be NULL, get stacks and weights. */
+/** The samples of `leading` are the run's own. Those of other events are their meters'. */
 struct perf_samples *perf_samples_create(const struct perf_header *header,
                                          const struct perf_places *places,
                                          const struct perf_event *leading,

@@ -1,7 +1,7 @@
 #include "import/perf_stacks.h"
 
 #include "collect/notice.h"
-#include "import/perf_branches.h"
+#include "collect/perf_branches.h"
 
 enum {
     REMEMBERED_CHAINS = 1 << 18

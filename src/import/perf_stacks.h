@@ -2,8 +2,8 @@
  * stack. */
 #pragma once
 
+#include "collect/perf_fields.h"
 #include "collect/stacks.h"
-#include "import/perf_fields.h"
 #include "import/perf_tasks.h"
 
 struct perf_stacks;

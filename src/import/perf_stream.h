@@ -2,8 +2,8 @@
  * which they were written. Payloads that follow a record are skipped. */
 #pragma once
 
-#include "base/reader.h"
 #include "base/scope.h"
+#include "collect/perf_fields.h"
 
 /** The records that the perf tool adds to the kernel's. */
 enum {
@@ -17,12 +17,6 @@ enum {
     TOOL_RECORD_COMPRESSED = 81,
     TOOL_RECORD_FINISHED_INIT = 82,
     TOOL_RECORD_COMPRESSED2 = 83,
-};
-
-struct raw_record {
-    uint32_t type;
-    uint16_t misc;
-    struct reader body; /* what follows the 8 bytes of the header; not aligned */
 };
 
 struct perf_stream;

@@ -2,6 +2,7 @@
 
 #include "profile/counts.h"
 #include "profile/heap.h"
+#include "profile/meters.h"
 #include "profile/sums.h"
 #include "profile/tasks.h"
 #include "profile/waits.h"
@@ -239,10 +240,14 @@ static void charge_stack(struct profile *profile, const struct event_sample *sam
         sum_add(&entry->faults, sample->weight);
 }
 
-static bool take_sample(struct profile *profile, const struct event_sample *sample)
+static bool take_sample(struct profile *profile, struct event_sample *sample)
 {
-    if (sample->stack > profile->stacks->len || sample->kind >= SAMPLE_KIND_COUNT)
+    if (sample->stack > profile->stacks->len || sample->kind >= SAMPLE_KIND_COUNT ||
+        sample->meter > profile->meters->len)
         return false;
+    if (profile->meters->len || profile->filter.event)
+        meters_take_sample(profile, sample,
+                           passes(profile, sample->pid, sample->tid, sample->time));
     if (sample->kind == SAMPLE_OTHER) {
         profile->samples += passes(profile, sample->pid, sample->tid, sample->time);
         return true;
@@ -406,8 +411,10 @@ static bool take(struct profile *profile, const struct event *event)
         return take_stack(profile, &event->stack);
     case EVENT_THREAD:
         return take_thread(profile, &event->thread);
-    case EVENT_SAMPLE:
-        return take_sample(profile, &event->sample);
+    case EVENT_SAMPLE: {
+        struct event_sample sample = event->sample;
+        return take_sample(profile, &sample);
+    }
     case EVENT_CODE:
         return take_code(profile, &event->code);
     case EVENT_NOTICE:
@@ -440,8 +447,14 @@ static bool take(struct profile *profile, const struct event *event)
         return branch_sums_take(
             profile, &event->branches,
             passes(profile, event->branches.pid, event->branches.tid, event->branches.time));
+    case EVENT_METER:
+        return meters_define(profile, &event->meter, profile->intake->strings);
+    case EVENT_READING:
+        return meters_take_reading(
+            profile, &event->reading,
+            passes(profile, event->reading.pid, event->reading.tid, event->reading.time));
     case EVENT_WAIT:
-        return take_wait(profile, &event->wait);
+        return meters_replace_time(profile) || take_wait(profile, &event->wait);
     }
     return true;
 }

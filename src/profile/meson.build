@@ -8,6 +8,7 @@ sources += files(
   'intake.c',
   'lines.c',
   'match.c',
+  'meters.c',
   'profile.c',
   'signature.c',
   'sums.c',

@@ -5,6 +5,7 @@
 #include "profile/counts.h"
 #include "profile/heap.h"
 #include "profile/intake.h"
+#include "profile/meters.h"
 #include "profile/sums.h"
 #include "profile/tasks.h"
 #include "profile/waits.h"
@@ -39,6 +40,7 @@ struct profile *profile_create(void)
         .threads = g_array_new(false, false, sizeof(struct profile_task)),
         .processes = g_array_new(false, false, sizeof(struct profile_task)),
         .waits = g_array_new(false, false, sizeof(struct profile_wait)),
+        .meters = meters_create(),
         .tasks = tasks_create(),
         .intake = intake_create(),
     };
@@ -62,6 +64,7 @@ void profile_destroy(struct profile *profile)
     g_array_unref(profile->threads);
     g_array_unref(profile->processes);
     g_array_unref(profile->waits);
+    g_ptr_array_unref(profile->meters);
     profile_data_deinit(&profile->data);
     branch_sums_deinit(&profile->branches);
     g_clear_pointer(&profile->heap, heap_destroy);

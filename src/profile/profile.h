@@ -97,6 +97,7 @@ struct profile {
     GArray *untraced;      /* struct event_untraced, longest first */
     struct profile_data data;
     struct branch_sums branches;
+    GPtrArray *meters;         /* see profile/meters.h */
     GArray *notices;           /* struct event_notice */
     GArray *locations;         /* struct profile_location, at id - 1 */
     GArray *stacks;            /* struct profile_stack, at id - 1 */

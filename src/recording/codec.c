@@ -3,6 +3,7 @@
 
 #include "recording/data_fields.h"
 #include "recording/fields.h"
+#include "recording/meter_fields.h"
 
 #include <string.h>
 
@@ -105,6 +106,8 @@ static void sample_fields(struct codec *codec, struct event *event)
     reference_field(codec, &sample->stack, ID_STACK);
     sample->kind = field_choice(codec, sample->kind, SAMPLE_KIND_COUNT);
     field_bool(codec, &sample->whole);
+    if (codec->decoding ? reader_left(&codec->in) > 0 : sample->meter)
+        field_u32(codec, &sample->meter);
 }
 
 /** A string that is mostly the same as `*last`. */
@@ -343,6 +346,8 @@ static void (*const layouts[])(struct codec *, struct event *) = {
     [EVENT_HEAP] = heap_fields,
     [EVENT_HEAP_STACK] = heap_stack_fields,
     [EVENT_BRANCHES] = branches_fields,
+    [EVENT_METER] = meter_fields_meter,
+    [EVENT_READING] = meter_fields_reading,
 };
 
 static bool is_known(uint64_t type)

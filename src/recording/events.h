@@ -6,6 +6,7 @@
 
 #include "base/stats.h"
 #include "recording/data_events.h"
+#include "recording/meter_events.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -39,6 +40,8 @@ enum event_type {
     EVENT_HEAP,
     EVENT_HEAP_STACK,
     EVENT_BRANCHES,
+    EVENT_METER,
+    EVENT_READING,
 };
 
 /** A recorder gives this id to a module, a function and a location that stand for "[unknown]". */
@@ -52,6 +55,9 @@ enum run_trait {
     RUN_WEIGHS_EVENTS = 1 << 1,   /* its weights, and all their sums, count events and not time */
     RUN_ENTRIES_UNKNOWN = 1 << 2, /* its samples in the kernel are of the kind SAMPLE_KERNEL */
     RUN_NOT_UNWOUND = 1 << 3,     /* nothing tells whether a stack is whole */
+    /* Only a profile sets these: */
+    RUN_WEIGHS_METER = 1 << 16, /* a meter's samples have taken the place of the run's own */
+    RUN_PRECISE = 1 << 17,      /* they are on the very instructions that caused them */
 };
 
 /** The first event. */
@@ -126,7 +132,7 @@ enum sample_kind {
     SAMPLE_TRAP,    /* kernel time; that location faulted or was interrupted */
     SAMPLE_FAULT,   /* not time: page faults, sampled when kernel time cannot be */
     SAMPLE_KERNEL,  /* kernel time, for an unknown reason; the innermost location's own */
-    SAMPLE_OTHER,   /* not time: of an event that is only counted, with no stack */
+    SAMPLE_OTHER,   /* not time: of a meter, whose events it weighs; or only counted */
     SAMPLE_KIND_COUNT
 };
 
@@ -136,7 +142,8 @@ struct event_sample {
     uint64_t weight; /* nanoseconds of CPU time; for SAMPLE_FAULT, faults */
     uint32_t stack;  /* its innermost node */
     enum sample_kind kind;
-    bool whole; /* the stack reaches the entry of its program or thread */
+    bool whole;     /* the stack reaches the entry of its program or thread */
+    uint32_t meter; /* or 0 */
 };
 
 enum wait_reason {
@@ -355,6 +362,8 @@ struct event {
         struct event_heap heap;
         struct event_heap_stack heap_stack;
         struct event_branches branches;
+        struct event_meter meter;
+        struct event_reading reading;
     };
 };
 

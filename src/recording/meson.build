@@ -5,6 +5,7 @@ sources += files(
   'data_fields.c',
   'fields.c',
   'file.c',
+  'meter_fields.c',
   'output.c',
   'writer.c',
 )

@@ -6,6 +6,7 @@ enum {
 
 static const struct source_frame FRAMES[] = {{"next", "/src/list.h", 7},
                                              {"walk", "/src/größe.c", 16}};
+static const uint64_t VALUES[] = {3000000, 5000000000};
 static const uint8_t CODE[] = {0x48, 0x03, 0x47, 0x08, 0x75, 0xfa, 0xc3};
 static const struct code_line LINES[] = {
     {0, {"walk", "/src/größe.c", 16}, {0}},
@@ -46,10 +47,10 @@ static const struct event EXAMPLES[] = {
     {EVENT_STACK, .stack = {2, 1, 2}},
     {EVENT_STACK, .stack = {3, 2, 3}},
     {EVENT_THREAD, .thread = {4000, 4001, "worker"}},
-    {EVENT_SAMPLE, .sample = {4000, 4001, 5002000000, 900000000, 2, SAMPLE_USER, true}},
-    {EVENT_SAMPLE, .sample = {4000, 4000, 5001000000, 1003009, 3, SAMPLE_SYSCALL, false}},
-    {EVENT_SAMPLE, .sample = {UINT32_MAX, 1, UINT64_MAX, 1003009, 3, SAMPLE_TRAP, true}},
-    {EVENT_SAMPLE, .sample = {4000, 4001, 5003000000, 251, 0, SAMPLE_FAULT, false}},
+    {EVENT_SAMPLE, .sample = {4000, 4001, 5002000000, 900000000, 2, SAMPLE_USER, true, 0}},
+    {EVENT_SAMPLE, .sample = {4000, 4000, 5001000000, 1003009, 3, SAMPLE_SYSCALL, false, 0}},
+    {EVENT_SAMPLE, .sample = {UINT32_MAX, 1, UINT64_MAX, 1003009, 3, SAMPLE_TRAP, true, 0}},
+    {EVENT_SAMPLE, .sample = {4000, 4001, 5003000000, 251, 0, SAMPLE_FAULT, false, 0}},
     {EVENT_CODE, .code = {2, CODE, sizeof CODE, LINES, 3}},
     {EVENT_NOTICE, .notice = {NOTICE_TRACING, "one thread was not traced"}},
     {EVENT_RATE, .rate = {4000, 4001, 5004000000, 4000000, 900100, 2000000, COUNTS, 2, 150}},
@@ -79,6 +80,11 @@ static const struct event EXAMPLES[] = {
     {EVENT_HEAP_STACK, .heap_stack = {2, 5, 5000000000, 30, 3, 640, 1, 160}},
     {EVENT_BRANCHES,
      .branches = {300, 301, 5000, true, BRANCH_RECORDS, G_N_ELEMENTS(BRANCH_RECORDS)}},
+    {EVENT_METER, .meter = {1, METER_GROUP, "cycles instructions", "znver4", "", 1, .smt = true}},
+    {EVENT_METER,
+     .meter = {2, METER_LOCATOR, "L3_MISS", "", "dram_bound", 0, false, true, true, true}},
+    {EVENT_READING, .reading = {300, 301, 5000, 1000000, 1, 1, COURSE_STAYED, VALUES, 2}},
+    {EVENT_SAMPLE, .sample = {300, 301, 5000, 2003, 1, SAMPLE_OTHER, false, 2}},
 };
 
 void examples_emit(const struct event_sink *sink)
@@ -249,7 +255,7 @@ static void describe(void *context, const struct event *e)
         break;
     case EVENT_SAMPLE:
         NUMBERS(e->sample.pid, e->sample.tid, e->sample.time, e->sample.weight, e->sample.stack,
-                e->sample.kind, e->sample.whole);
+                e->sample.kind, e->sample.whole, e->sample.meter);
         break;
     case EVENT_CODE:
         put_code(text, &e->code);
@@ -294,6 +300,19 @@ static void describe(void *context, const struct event *e)
         for (size_t i = 0; i < e->branches.count; i++)
             NUMBERS(e->branches.records[i].from, e->branches.records[i].to,
                     e->branches.records[i].cycles, e->branches.records[i].outcome);
+        break;
+    case EVENT_METER:
+        STRING(e->meter.name);
+        STRING(e->meter.model);
+        STRING(e->meter.locates);
+        NUMBERS(e->meter.id, e->meter.role, e->meter.kind, e->meter.smt, e->meter.precise,
+                e->meter.unwound, e->meter.leads);
+        break;
+    case EVENT_READING:
+        NUMBERS(e->reading.pid, e->reading.tid, e->reading.time, e->reading.weight,
+                e->reading.meter, e->reading.location, e->reading.course);
+        for (size_t i = 0; i < e->reading.count; i++)
+            NUMBERS(e->reading.values[i]);
         break;
     default:
         put_data_event(text, e);

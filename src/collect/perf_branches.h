@@ -1,7 +1,7 @@
 /* Decodes the hardware's records of taken branches: Intel's LBR, AMD's, and Arm's. */
 #pragma once
 
-#include "import/perf_fields.h"
+#include "collect/perf_fields.h"
 #include "recording/events.h"
 
 struct perf_branch {
@@ -19,3 +19,10 @@ bool perf_branches_are_calls(const struct perf_event_attr *attr);
 
 /** Whether they are of every kind of branch, so that the code between two of them ran straight. */
 bool perf_branches_are_consecutive(const struct perf_event_attr *attr);
+
+typedef uint32_t perf_branches_locator(void *context, uint64_t address);
+
+/** Emits a sample's records: an event for each stretch of them that lies on the path taken. */
+void perf_branches_emit(const struct perf_event_attr *attr, const struct perf_fields *fields,
+                        perf_branches_locator *locate, void *context,
+                        const struct event_sink *sink);

@@ -1,5 +1,7 @@
 /* The order is that of perf_output_sample, in Linux's kernel/events/core.c. */
-#include "import/perf_fields.h"
+#include "collect/perf_fields.h"
+
+#include <glib.h>
 
 enum {
     WORD = sizeof(uint64_t),
@@ -31,6 +33,7 @@ static void read_counters(struct reader *in, uint64_t format, struct perf_fields
     take_array(in, group ? times : 0, WORD);
     size_t each = 1 + (group ? 0 : times) + words_for(format & (PERF_FORMAT_ID | FORMAT_LOST));
     struct reader first = take_array(in, count, each * WORD);
+    fields->counters = first;
     fields->counter_value = reader_u64(&first);
     take_array(&first, group ? 0 : times, WORD);
     fields->counter_id = word_if(&first, format & PERF_FORMAT_ID);

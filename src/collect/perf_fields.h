@@ -1,7 +1,15 @@
 /* The fields of a sample record, in whichever layout its event asked for. */
 #pragma once
 
-#include "import/perf_header.h"
+#include "base/reader.h"
+
+#include <linux/perf_event.h>
+
+struct raw_record {
+    uint32_t type;
+    uint16_t misc;
+    struct reader body; /* what follows the 8 bytes of the header; not aligned */
+};
 
 /** A field that the layout lacks is 0 or empty. Readers point into the record. */
 struct perf_fields {
@@ -9,6 +17,7 @@ struct perf_fields {
     uint32_t pid, tid;
     uint64_t time, ip, address, period;
     uint64_t counter_id, counter_value; /* of the first counter that was read with the sample */
+    struct reader counters;             /* of a group: each one's words, as read_format has them */
     struct reader chain;                /* words */
     struct reader branches;             /* struct perf_branch_entry, newest first */
     uint64_t abi;                       /* PERF_SAMPLE_REGS_ABI_* */

@@ -1,5 +1,5 @@
 /* The encoding is union perf_mem_data_src, in Linux's include/uapi/linux/perf_event.h. */
-#include "import/perf_accesses.h"
+#include "collect/perf_accesses.h"
 
 /** Level numbers that are newer than some kernel headers. */
 enum {

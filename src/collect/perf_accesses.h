@@ -2,7 +2,7 @@
  * SPE. The kernel gives all of them one encoding. */
 #pragma once
 
-#include "import/perf_fields.h"
+#include "collect/perf_fields.h"
 #include "recording/data_events.h"
 
 /** Sets all but the instruction and the object. False if the sample is of no load or store. */
