@@ -11,4 +11,5 @@ int memory_command(int argc, char **argv);
 int heap_command(int argc, char **argv);
 int stat_command(int argc, char **argv);
 int events_command(int argc, char **argv);
+int diff_command(int argc, char **argv);
 int explain_command(int argc, char **argv);

@@ -36,6 +36,7 @@ static const struct command {
     {"heap", heap_command, "allocations, peak and leaks by site and stack, after record --heap"},
     {"stat", stat_command, "count a whole run, or read perf stat's output: top-down, events"},
     {"events", events_command, "search the metrics and events of this CPU or another"},
+    {"diff", diff_command, "which functions, classes and findings differ between two recordings"},
     {"explain", explain_command, "what a class, cause or metric means, and what to do about it"},
     {"help", print_help, NULL},
     {"--help", print_help, NULL},
@@ -43,7 +44,6 @@ static const struct command {
     {"--version", print_version, NULL},
     {"-V", print_version, NULL},
     {.name = "compare"},
-    {.name = "diff"},
     {.name = "export"},
 };
 

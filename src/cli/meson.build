@@ -2,6 +2,7 @@ cli_sources = files(
   'annotate.c',
   'arguments.c',
   'branches.c',
+  'diff.c',
   'events.c',
   'explain.c',
   'heap.c',

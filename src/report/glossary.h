@@ -22,6 +22,7 @@ struct term {
 
 /** The parts of the glossary. Each ends with a term whose name is NULL. */
 extern const struct term GLOSSARY_CAUSES[], GLOSSARY_CODE[], GLOSSARY_DATA[], GLOSSARY_COUNTERS[];
+extern const struct term GLOSSARY_DIFF[];
 
 /** The first term of all after NULL, and NULL after the last. */
 const struct term *glossary_after(const struct term *term);

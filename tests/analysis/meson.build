@@ -8,3 +8,4 @@ if x86
     {'name': 'pipeline', 'sources': files('test_pipeline.c') + story},
   ]
 endif
+suites += {'name': 'diff', 'sources': files('test_diff.c', '../report/scene.c') + fake_events}

@@ -150,7 +150,7 @@ TEST(wrong_usage_exits_with_two)
     assert_fails("report --frobnicate", 2, "unrecognized option");
     assert_fails("report a b", 2, "one recording at a time");
     assert_fails("annotate", 2, "name a function");
-    assert_fails("diff a b", 2, "stallmap -- diff");
+    assert_fails("diff a", 2, "name two recordings");
     assert_fails("reprot", 127, "did you mean 'stallmap report'");
 }
 

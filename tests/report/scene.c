@@ -96,9 +96,10 @@ struct scene *scene_create_typical(const char *source)
     diagnosis->cpi = 10.2;
     diagnosis->topdown = mostly(CAUSE_MEMORY_LATENCY, 0.75);
     diagnosis->functions[fake_function(scene->run, "walk") - 1] = (struct function_diagnosis){
-        1.6e7, 210.4, 180, 250, mostly(CAUSE_MEMORY_LATENCY, 0.98), NULL};
+        1.6e7, 210.4, 180, 250, mostly(CAUSE_MEMORY_LATENCY, 0.98), NULL, false};
     diagnosis->functions[fake_function(scene->run, SCENE_LONG_NAME) - 1] =
-        (struct function_diagnosis){2.9e8, 2.5, 2, 3, mostly(CAUSE_BRANCH_MISPREDICT, 0.6), NULL};
+        (struct function_diagnosis){2.9e8, 2.5,  2, 3, mostly(CAUSE_BRANCH_MISPREDICT, 0.6),
+                                    NULL,  false};
     scene_finding(scene, "walk", 2, CAUSE_MEMORY_LATENCY, 0.68)->instruction = "add rax, [rdi+0x8]";
     scene_finding(scene, SCENE_LONG_NAME, 0, CAUSE_BRANCH_MISPREDICT, 0.12)->located = false;
     scene_finding(scene, "/lib/libc.so.6!read", 9, CAUSE_KERNEL, 0.1)->measured = true;

@@ -1,0 +1,219 @@
+#include "analysis/diff_names.h"
+
+/** The files of both sides that are builds of one program or library. */
+struct family {
+    const char *name;
+    bool on[SIDES];
+    struct family *same; /* of side A, when this is its new name */
+};
+
+struct pairing {
+    struct diff *diff;
+    GHashTable *families;      /* struct family, by stem */
+    GHashTable *builds[SIDES]; /* struct family, by build; the families are borrowed */
+    GPtrArray *of[SIDES];      /* struct family, at module id - 1 */
+    GHashTable *rows;          /* struct diff_function, by family and name */
+};
+
+/** "libz.so" for "libz.so.1.2.13". */
+static char *stem_of(const struct profile_module *module)
+{
+    const char *version = strstr(module->name, ".so.");
+    return version ? g_strndup(module->name, version - module->name + strlen(".so"))
+                   : g_strdup(module->name);
+}
+
+static char *build_of(const struct profile_module *module)
+{
+    return *module->build_id
+               ? g_strdup(module->build_id)
+               : g_strdup_printf("%s %" G_GUINT64_FORMAT, module->path, module->modified);
+}
+
+/** Less the suffixes that compilers give to their copies and pieces of a function. */
+static char *original_name(const char *name)
+{
+    static const char *const copies[] = {".constprop.", ".isra.",        ".part.",
+                                         ".lto_priv.",  ".llvm.",        ".__uniq.",
+                                         " [clone ",    ".specialized.", ".cold."};
+    char *original = g_strdup(name);
+    for (size_t i = 0; i < G_N_ELEMENTS(copies); i++) {
+        char *suffix = strstr(original, copies[i]);
+        if (suffix && suffix > original)
+            *suffix = '\0';
+    }
+    if (g_str_has_suffix(original, ".cold") && *original != '.')
+        *strrchr(original, '.') = '\0';
+    return original;
+}
+
+static bool is_named_by_address(const struct profile_function *function)
+{
+    g_autofree char *ending = g_strdup_printf("+0x%" G_GINT64_MODIFIER "x", function->address);
+    return g_str_has_suffix(function->name, ending);
+}
+
+/** Whether it stands for the code of its module that is in no function. */
+static bool is_gap(const struct profile_function *function)
+{
+    return *function->name == '[' && !function->address && !function->size;
+}
+
+static void gather_families(struct pairing *pairing, enum diff_side side)
+{
+    const GPtrArray *modules = pairing->diff->input[side].profile->modules;
+    pairing->of[side] = g_ptr_array_new();
+    pairing->builds[side] = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (unsigned i = 0; i < modules->len; i++) {
+        const struct profile_module *module = modules->pdata[i];
+        g_autofree char *stem = stem_of(module);
+        struct family *family = g_hash_table_lookup(pairing->families, stem);
+        if (!family) {
+            family = g_new0(struct family, 1);
+            g_hash_table_insert(pairing->families, g_steal_pointer(&stem), family);
+        }
+        family->name = module->name;
+        family->on[side] = true;
+        g_ptr_array_add(pairing->of[side], family);
+        g_hash_table_insert(pairing->builds[side], build_of(module), family);
+    }
+}
+
+static bool is_single(const struct family *family)
+{
+    return family->on[SIDE_A] != family->on[SIDE_B];
+}
+
+static void join(struct family *old, struct family *renamed)
+{
+    old->on[SIDE_B] = renamed->on[SIDE_A] = true;
+    old->name = renamed->name;
+    renamed->same = old;
+}
+
+static void join_by_build(struct pairing *pairing)
+{
+    const GPtrArray *modules = pairing->diff->input[SIDE_B].profile->modules;
+    for (unsigned i = 0; i < modules->len; i++) {
+        g_autofree char *build = build_of(modules->pdata[i]);
+        struct family *old = g_hash_table_lookup(pairing->builds[SIDE_A], build);
+        if (old && is_single(old) && is_single(pairing->of[SIDE_B]->pdata[i]))
+            join(old, pairing->of[SIDE_B]->pdata[i]);
+    }
+}
+
+static struct family *family_of(const struct pairing *pairing, enum diff_side side,
+                                const struct profile_function *function)
+{
+    struct family *family = pairing->of[side]->pdata[function->module->id - 1];
+    return family->same ?: family;
+}
+
+/* A file whose name is on one side only is the one that has its hottest function by name. */
+static void join_by_functions(struct pairing *pairing)
+{
+    g_autoptr(GHashTable) homes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (enum diff_side side = 0; side < SIDES; side++) {
+        g_autoptr(GPtrArray) hot = profile_hottest_functions(pairing->diff->input[side].profile);
+        for (unsigned i = 0; i < hot->len; i++) {
+            const struct profile_function *function = hot->pdata[i];
+            struct family *family = family_of(pairing, side, function);
+            if (!is_single(family))
+                continue;
+            g_autofree char *name = original_name(function->name);
+            struct family *old = g_hash_table_lookup(homes, name);
+            if (side == SIDE_A && !old)
+                g_hash_table_insert(homes, g_steal_pointer(&name), family);
+            else if (side == SIDE_B && old && is_single(old))
+                join(old, family);
+        }
+    }
+}
+
+/** The only file of a side that is still single and is no library, or NULL. */
+static struct family *single_program(const struct pairing *pairing, enum diff_side side)
+{
+    const GPtrArray *modules = pairing->diff->input[side].profile->modules;
+    struct family *found = NULL;
+    for (unsigned i = 0; i < modules->len; i++) {
+        const struct profile_module *module = modules->pdata[i];
+        struct family *family = pairing->of[side]->pdata[i];
+        if (!module->total_ns || module->kernel || *module->path == '[' ||
+            strstr(module->name, ".so") || !is_single(family))
+            continue;
+        if (found && found != family)
+            return NULL;
+        found = family;
+    }
+    return found;
+}
+
+static void join_programs(struct pairing *pairing)
+{
+    struct family *old = single_program(pairing, SIDE_A);
+    struct family *renamed = single_program(pairing, SIDE_B);
+    if (old && renamed)
+        join(old, renamed);
+}
+
+/** Addresses say nothing across builds, so there a module's stripped code is one function. */
+static char *name_of(struct pairing *pairing, enum diff_side side,
+                     const struct profile_function *function)
+{
+    const struct family *family = family_of(pairing, side, function);
+    if (is_named_by_address(function) && !is_single(family)) {
+        g_autofree char *build = build_of(function->module);
+        if (g_hash_table_contains(pairing->builds[!side], build))
+            return g_strdup_printf("%s+0x%" G_GINT64_MODIFIER "x", family->name, function->address);
+        GPtrArray *unnamed = pairing->diff->unnamed;
+        if (function->sampled.self_ns && !g_ptr_array_find(unnamed, family->name, NULL))
+            g_ptr_array_add(unnamed, (void *)family->name);
+    } else if (!is_gap(function) || *family->name == '[') {
+        return original_name(function->name);
+    }
+    return g_strdup_printf("[%s]", family->name);
+}
+
+static struct diff_function *row_of(struct pairing *pairing, enum diff_side side,
+                                    const struct profile_function *function)
+{
+    const struct family *family = family_of(pairing, side, function);
+    g_autofree char *name = name_of(pairing, side, function);
+    g_autofree char *key = g_strdup_printf("%p %s", (const void *)family, name);
+    struct diff_function *row = g_hash_table_lookup(pairing->rows, key);
+    if (row)
+        return row;
+    row = g_new0(struct diff_function, 1);
+    row->name = g_string_chunk_insert(pairing->diff->strings, name);
+    row->module = family->name;
+    row->kernel = function->module->kernel;
+    g_ptr_array_add(pairing->diff->functions, row);
+    g_hash_table_insert(pairing->rows, g_steal_pointer(&key), row);
+    return row;
+}
+
+void diff_names_pair(struct diff *diff, GPtrArray *rows[SIDES])
+{
+    struct pairing pairing = {
+        .diff = diff,
+        .families = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        .rows = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+    };
+    gather_families(&pairing, SIDE_A);
+    gather_families(&pairing, SIDE_B);
+    join_by_build(&pairing);
+    join_by_functions(&pairing);
+    join_programs(&pairing);
+    for (enum diff_side side = 0; side < SIDES; side++) {
+        const GPtrArray *functions = diff->input[side].profile->functions;
+        rows[side] = g_ptr_array_sized_new(functions->len);
+        for (unsigned i = 0; i < functions->len; i++)
+            g_ptr_array_add(rows[side], row_of(&pairing, side, functions->pdata[i]));
+    }
+    for (enum diff_side side = 0; side < SIDES; side++) {
+        g_ptr_array_unref(pairing.of[side]);
+        g_hash_table_unref(pairing.builds[side]);
+    }
+    g_hash_table_unref(pairing.rows);
+    g_hash_table_unref(pairing.families);
+}
