@@ -1,5 +1,6 @@
 sources += files(
   'error.c',
+  'paged_table.c',
   'printable.c',
   'reader.c',
   'spelling.c',

@@ -1,5 +1,6 @@
 #include "binary/kallsyms.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 // The list gives no sizes, so this bounds the last function before each gap.
@@ -11,7 +12,7 @@ enum {
 static bool add_line(struct symbols *table, char *line)
 {
     char *rest = NULL;
-    uint64_t address = g_ascii_strtoull(line, &rest, 16);
+    uint64_t address = strtoull(line, &rest, 16);
     if (!address || rest[0] != ' ' || !rest[1] || !strchr("tTwW", rest[1]) || rest[2] != ' ')
         return false;
     char *name = rest + 3;

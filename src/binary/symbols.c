@@ -65,9 +65,25 @@ static bool settle(struct symbol *last, const struct symbol *next)
     return distance >= last->size || next->origin < SYMBOL_LABEL;
 }
 
+/** The kernel's long list, and a table that was sealed before, come nearly in order. */
+static void sort(GArray *symbols)
+{
+    struct symbol *all = (struct symbol *)symbols->data;
+    size_t steps = symbols->len;
+    for (size_t i = 1; i < symbols->len; i++) {
+        struct symbol moved = all[i];
+        size_t at = i;
+        for (; at && steps && compare_symbols(&all[at - 1], &moved) > 0; at--, steps--)
+            all[at] = all[at - 1];
+        all[at] = moved;
+    }
+    if (!steps)
+        g_array_sort(symbols, compare_symbols);
+}
+
 void symbols_seal(struct symbols *table)
 {
-    g_array_sort(table->sorted, compare_symbols);
+    sort(table->sorted);
     struct symbol *all = (struct symbol *)table->sorted->data;
     size_t kept = 0;
     for (size_t i = 0; i < table->sorted->len; i++)

@@ -116,7 +116,7 @@ void bursts_expect(struct bursts *bursts, uint32_t pid, uint64_t function, uint3
 }
 
 /** Lets go of the lock meanwhile. */
-static void prepare(struct bursts *bursts, void (*translate)(struct tracer *tracer))
+static void prepare(struct bursts *bursts, void (*translate)(struct tracer *, uint64_t spare_until))
 {
     for (unsigned i = 0; i < bursts->expected->len; i++) {
         const struct expected *one = &g_array_index(bursts->expected, struct expected, i);
@@ -124,7 +124,9 @@ static void prepare(struct bursts *bursts, void (*translate)(struct tracer *trac
     }
     g_array_set_size(bursts->expected, 0);
     g_mutex_unlock(&bursts->lock);
-    translate(bursts->tracer);
+    uint64_t now = clock_now();
+    translate(bursts->tracer,
+              now + pace_spare_ns(bursts->speed_up, now - bursts->started, clock_thread_cpu()));
     g_mutex_lock(&bursts->lock);
 }
 
@@ -182,6 +184,7 @@ static uint64_t take(struct bursts *bursts, double thinning)
     if (length)
         g_queue_push_tail(&bursts->spans, g_memdup2(burst, sizeof *burst));
     g_mutex_unlock(&bursts->lock);
+    uint64_t cpu_before = clock_thread_cpu();
     if (length) {
         tracer_reduce(bursts->tracer, burst);
         huge_pages_apply(bursts->host, burst);
@@ -190,7 +193,8 @@ static uint64_t take(struct bursts *bursts, double thinning)
 
     g_mutex_lock(&bursts->lock);
     // On a busy machine most of its length is waiting for a CPU, as the thread would have anyway.
-    uint64_t cost = MIN(length, burst->cpu_ns * 3 / 2 + EDGE_NS);
+    uint64_t cost = pace_cost(MIN(length, burst->cpu_ns * 3 / 2 + EDGE_NS),
+                              length ? clock_thread_cpu() - cpu_before : 0);
     bursts->machine = tracer_machine(bursts->tracer);
     g_queue_push_tail(&bursts->results, burst);
     if (length)
@@ -208,10 +212,10 @@ static unsigned busy_threads(const struct bursts *bursts)
     return g_hash_table_size(busy);
 }
 
-static void get_ready(struct tracer *tracer)
+static void get_ready(struct tracer *tracer, uint64_t spare_until)
 {
     tracer_calibrate(tracer);
-    tracer_catch_up(tracer);
+    tracer_catch_up(tracer, spare_until);
 }
 
 static void *schedule(void *pointer)

@@ -1,5 +1,7 @@
 #include "collect/pace.h"
 
+#include <math.h>
+
 enum {
     SHORTEST_PERIOD_NS = 22000000,
     PERIOD_TO_BURST = 12,   /* over nine tenths of a thread's time stays native */
@@ -8,8 +10,12 @@ enum {
     LEAST_COST_NS = 1000000,
     /* Once bursts have taken this long in all, periods grow in proportion. Their total is then the
      * square root of the run's length, times a constant. */
-    THINNING_NS = 48000000,
+    THINNING_NS = 40000000,
 };
+
+static const double MODELLING_TO_HOLDING = 2.2;
+/* After t seconds, modelling and translating may have used WORK_ROOT √t + WORK_SHARE t seconds. */
+static const double WORK_ROOT = 0.24, WORK_SHARE = 0.02;
 
 double pace_thinning(const struct pace *pace)
 {
@@ -25,4 +31,16 @@ uint64_t pace_next(struct pace *pace, uint64_t start, uint64_t length, uint64_t 
     pace->paid_at = MAX(pace->paid_at, start) + (uint64_t)(cost * PERIOD_TO_BURST * stretch);
     uint64_t earliest = start + (uint64_t)(MAX(SHORTEST_PERIOD_NS, 3 * cost) * stretch);
     return MAX(earliest + CREDIT_NS, pace->paid_at) - CREDIT_NS;
+}
+
+uint64_t pace_cost(uint64_t held_ns, uint64_t modelling_ns)
+{
+    return MAX(held_ns, (uint64_t)((double)modelling_ns / MODELLING_TO_HOLDING));
+}
+
+uint64_t pace_spare_ns(double speed_up, uint64_t elapsed_ns, uint64_t used_ns)
+{
+    double seconds = (double)elapsed_ns * 1e-9;
+    double allowed = speed_up * (WORK_ROOT * sqrt(seconds) + WORK_SHARE * seconds) * 1e9;
+    return (uint64_t)MAX(allowed - (double)used_ns, 0);
 }

@@ -24,3 +24,11 @@ uint64_t pace_next(struct pace *pace, uint64_t start, uint64_t length, uint64_t 
 
 /** How many times as far apart bursts now are as the first ones were. */
 double pace_thinning(const struct pace *pace);
+
+/** The length at which to count a burst that held its thread for one time, and took another to
+ * model. */
+uint64_t pace_cost(uint64_t held_ns, uint64_t modelling_ns);
+
+/** How long code may yet be translated ahead of need, once modelling and translating have used
+ * `used_ns` of CPU time in a run that has lasted `elapsed_ns`. */
+uint64_t pace_spare_ns(double speed_up, uint64_t elapsed_ns, uint64_t used_ns);

@@ -74,21 +74,24 @@ static void trim_strays(const struct address_space *space, struct backtrace *tra
         trace->depth--;
 }
 
-static uint64_t mix(uint64_t hash, uint64_t word)
+/** Of a word at a place in a list. These add up, so that no word waits for the one before. */
+static uint64_t hash_at(uint64_t place, uint64_t word)
 {
-    return table_hash(hash ^ word) + 1;
+    return table_hash(table_hash(word) + place * 0xd1342543de82ef95U);
 }
 
 static uint64_t hash_of(const struct perf_stacks *stacks, uint32_t pid,
                         const struct perf_sample *sample)
 {
-    uint64_t hash =
-        mix(mix(mix(0, stacks->tasks->changes), pid), stacks->trace.depth * 2 + sample->in_kernel);
-    for (size_t i = 0; i < stacks->trace.depth; i++)
-        hash = mix(hash, stacks->trace.addresses[i]);
+    const struct backtrace *trace = &stacks->trace;
+    uint64_t hash = hash_at(1, stacks->tasks->changes) + hash_at(2, pid) + hash_at(3, sample->ip) +
+                    hash_at(4, trace->depth * 2 + sample->in_kernel);
+    uint64_t place = 5;
+    for (size_t i = 0; i < trace->depth; i++)
+        hash += hash_at(place++, trace->addresses[i]);
     for (size_t i = 0; i < sample->kernel.depth; i++)
-        hash = mix(hash, sample->kernel.addresses[i]);
-    return mix(hash, sample->ip);
+        hash += hash_at(place++, sample->kernel.addresses[i]);
+    return hash;
 }
 
 static void name_frames(struct perf_stacks *stacks, struct process *process,

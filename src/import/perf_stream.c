@@ -103,11 +103,12 @@ static void start_unpacking(struct perf_stream *stream, struct raw_record *recor
     stream->draining = true;
 }
 
-static void skip_payload(struct perf_stream *stream, struct raw_record record)
+static void skip_payload(struct perf_stream *stream, const struct raw_record *record)
 {
-    uint64_t size = record.type == TOOL_RECORD_AUXTRACE       ? reader_u64(&record.body)
-                    : record.type == TOOL_RECORD_TRACING_DATA ? reader_u32(&record.body)
-                                                              : 0;
+    if (record->type != TOOL_RECORD_AUXTRACE && record->type != TOOL_RECORD_TRACING_DATA)
+        return;
+    struct reader body = record->body;
+    uint64_t size = record->type == TOOL_RECORD_AUXTRACE ? reader_u64(&body) : reader_u32(&body);
     size_t held = MIN(size, stream->plain.end - stream->plain.at);
     stream->plain.at += held;
     stream->damaged |= size - held > stream->end - stream->next;
@@ -131,7 +132,7 @@ bool perf_stream_next(struct perf_stream *stream, struct raw_record *record)
             return false;
         }
         if (record->type != TOOL_RECORD_COMPRESSED && record->type != TOOL_RECORD_COMPRESSED2) {
-            skip_payload(stream, *record);
+            skip_payload(stream, record);
             break;
         }
         start_unpacking(stream, record);

@@ -27,6 +27,7 @@ struct predictor {
     /* Polynomial hashes of the whole history so far, from which that of any stretch is one step. */
     uint64_t prefix[HISTORY], power[TABLES];
     unsigned now, history_bits;           /* of an index, in the tables that use history */
+    bool varied[1 << INDEX_BITS];         /* by branch: whether it has gone more than one way */
     int8_t trust_in_new[1 << INDEX_BITS]; /* by branch: whether unproven entries tend to be right */
 };
 
@@ -60,6 +61,11 @@ struct lookup {
     int longest, proven; /* the longest match, and the longest with any confidence */
 };
 
+static uint16_t tag_of(uint64_t hash)
+{
+    return (uint16_t)(hash >> 32) | 1;
+}
+
 static void look_up(struct predictor *predictor, uint64_t address, struct lookup *out)
 {
     uint64_t whole = predictor->prefix[predictor->now % HISTORY];
@@ -71,7 +77,7 @@ static void look_up(struct predictor *predictor, uint64_t address, struct lookup
             &predictor
                  ->tables[table][hash >> (64 - (table ? predictor->history_bits : INDEX_BITS))];
         out->entries[table] = entry;
-        out->tags[table] = (uint16_t)(hash >> 32) | 1;
+        out->tags[table] = tag_of(hash);
         bool match = entry->tag == out->tags[table];
         out->longest = match ? table : out->longest;
         out->proven = match && entry->confidence ? table : out->proven;
@@ -103,11 +109,27 @@ static void allocate(const struct lookup *found, uint16_t next)
     }
 }
 
+/** Most branches always go one way, and then no table with history has an entry for them. */
+static bool goes_as_ever(struct predictor *predictor, uint64_t address, uint16_t next)
+{
+    uint64_t hash = (address << 3) * multiplier, index = hash >> (64 - INDEX_BITS);
+    struct entry *base = &predictor->tables[0][index];
+    if (predictor->varied[index] || base->tag != tag_of(hash))
+        return false;
+    if (base->next == next)
+        train(base, next);
+    else
+        predictor->varied[index] = true;
+    return base->next == next;
+}
+
 bool predictor_predicts(struct predictor *predictor, uint64_t address, uint64_t next_address)
 {
+    uint16_t next = (uint16_t)table_hash(next_address);
+    if (goes_as_ever(predictor, address, next))
+        return true;
     struct lookup found;
     look_up(predictor, address, &found);
-    uint16_t next = (uint16_t)table_hash(next_address);
     struct entry *base = found.entries[0], *longest = found.entries[found.longest],
                  *proven = found.entries[found.proven];
     if (base->tag != found.tags[0]) {

@@ -1,9 +1,9 @@
 #include "process/follow.h"
 
 #include "process/activity.h"
+#include "process/ptrace.h"
 
 #include <signal.h>
-#include <sys/ptrace.h>
 #include <sys/wait.h>
 
 enum {
@@ -17,7 +17,7 @@ enum {
 
 static long request(const struct tracee *tracee, enum __ptrace_request what, uintptr_t data)
 {
-    return ptrace(what, tracee->tid, NULL, data);
+    return ptrace_request(what, tracee->tid, 0, data);
 }
 
 struct error *follow_launch(struct launch *launch, int *status)

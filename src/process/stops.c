@@ -5,11 +5,11 @@
 #include "process/activity.h"
 #include "process/memory.h"
 #include "process/mend.h"
+#include "process/ptrace.h"
 #include "process/status.h"
 
 #include <errno.h>
 #include <signal.h>
-#include <sys/ptrace.h>
 #include <sys/wait.h>
 
 enum {
@@ -36,7 +36,8 @@ struct stops {
 
 static void *seize(void *pid)
 {
-    return GINT_TO_POINTER(ptrace(PTRACE_SEIZE, GPOINTER_TO_INT(pid), 0, 0) < 0 ? errno : 0);
+    return GINT_TO_POINTER(ptrace_request(PTRACE_SEIZE, GPOINTER_TO_INT(pid), 0, 0) < 0 ? errno
+                                                                                        : 0);
 }
 
 struct error *stops_probe(const struct host *host, pid_t pid)
@@ -95,9 +96,9 @@ bool stops_ask(struct stops *stops, pid_t tid)
 {
     if (!stops_pending(stops))
         stops->queued_ns = own_queued_ns(stops);
-    if (ptrace(PTRACE_SEIZE, tid, 0, 0) < 0)
+    if (ptrace_request(PTRACE_SEIZE, tid, 0, 0) < 0)
         return false;
-    ptrace(PTRACE_INTERRUPT, tid, 0, 0);
+    ptrace_request(PTRACE_INTERRUPT, tid, 0, 0);
     g_hash_table_add(stops->pending, GINT_TO_POINTER(tid));
     return true;
 }

@@ -4,6 +4,7 @@
 #include "base/scope.h"
 #include "process/activity.h"
 #include "process/mend.h"
+#include "process/ptrace.h"
 #include "process/sleeper.h"
 
 #include <errno.h>
@@ -12,7 +13,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
-#include <sys/ptrace.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -33,7 +33,7 @@ enum {
 static long request(const struct tracee *tracee, enum __ptrace_request what, uintptr_t address,
                     uintptr_t data)
 {
-    return ptrace(what, tracee->tid, address, data);
+    return ptrace_request(what, tracee->tid, address, data);
 }
 
 /** Keeps the signal that stopped the thread from being delivered, even if the tracer dies. */

@@ -14,7 +14,6 @@ enum {
 
 struct copy {
     uint8_t bytes[PAGE];
-    bool pristine; /* when last compared, its page was the file's own */
 };
 
 struct library {
@@ -40,6 +39,7 @@ static void drop_copies(struct image *image)
     for (size_t at = 0; table_next(&image->pages, &at, &address, &copy);)
         g_free((void *)(uintptr_t)copy);
     table_deinit(&image->pages);
+    table_deinit(&image->pristine);
     table_deinit(&image->scanned);
     g_array_set_size(image->libraries, 0);
     g_array_set_size(image->sequences, 0);
@@ -75,7 +75,7 @@ static bool is_fixed_code(const struct region *region)
 }
 
 struct check {
-    const struct image *image;
+    struct image *image;
     const struct regions *regions;
     GHashTable *pristine; /* by region: its pristine pages, or NULL */
 };
@@ -96,17 +96,17 @@ static bool is_pristine(struct check *check, const struct region *region, uint64
 }
 
 /* Comparing a large program's pages would take longer than the burst. */
-static bool page_stands(struct check *check, uint64_t address, struct copy *copy)
+static bool page_stands(struct check *check, uint64_t address, const struct copy *copy)
 {
     const struct region *region = regions_find(check->regions, address);
     if (!is_fixed_code(region))
         return false;
-    bool was_pristine = copy->pristine;
-    copy->pristine = is_pristine(check, region, address);
+    uint64_t *pristine = table_at(&check->image->pristine, address);
+    bool was_pristine = *pristine;
+    *pristine = is_pristine(check, region, address);
     uint8_t now[PAGE];
-    return (was_pristine && copy->pristine) ||
-           (memory_read(check->image->memory, address, now, PAGE) &&
-            memcmp(now, copy->bytes, PAGE) == 0);
+    return (was_pristine && *pristine) || (memory_read(check->image->memory, address, now, PAGE) &&
+                                           memcmp(now, copy->bytes, PAGE) == 0);
 }
 
 /** A private mapping shows what is written to its file through a shared one. */
@@ -267,6 +267,13 @@ static const struct copy *page_at(struct image *image, uint64_t address)
         g_array_append_val(image->sequences, ((struct range){address, address + PAGE}));
     *table_at(&image->pages, address) = (uintptr_t)copy;
     return g_steal_pointer(&copy);
+}
+
+const uint8_t *image_peek(struct image *image, uint64_t address, size_t size)
+{
+    size_t offset = address % PAGE;
+    const struct copy *page = offset + size <= PAGE ? page_at(image, address - offset) : NULL;
+    return page && !ranges_hold(image->sequences, address) ? page->bytes + offset : NULL;
 }
 
 size_t image_fetch(struct image *image, uint64_t address, uint8_t *bytes, size_t size)

@@ -18,11 +18,12 @@ struct image {
     time_t began;
     uint32_t rseq_signature;
     bool threaded;
-    struct table pages;   /* address to a copy */
-    struct table scanned; /* starts of the regions that have been surveyed */
-    GArray *libraries;    /* struct library: code that another thread could unload */
-    GArray *sequences;    /* struct range: restartable sequences */
-    GArray *unstable;     /* struct range: code that changed under other threads' feet */
+    struct table pages;    /* address to a copy */
+    struct table pristine; /* address to whether, when last compared, it was the file's own */
+    struct table scanned;  /* starts of the regions that have been surveyed */
+    GArray *libraries;     /* struct library: code that another thread could unload */
+    GArray *sequences;     /* struct range: restartable sequences */
+    GArray *unstable;      /* struct range: code that changed under other threads' feet */
 };
 
 void image_init(struct image *image, const struct memory *memory);
@@ -38,6 +39,9 @@ bool image_refresh(struct image *image, struct regions *regions, bool threaded,
 /** Copies up to `size` bytes of code, and returns how many. None where translating is not safe:
  * code that is writable, shared or not from a file, or a restartable sequence. */
 size_t image_fetch(struct image *image, uint64_t address, uint8_t *bytes, size_t size);
+
+/** The same bytes in place, if one page offers them all; else NULL. */
+const uint8_t *image_peek(struct image *image, uint64_t address, size_t size);
 
 /** The witness for code that has been fetched, if it needs one. */
 struct witness image_witness(const struct image *image, uint64_t address);

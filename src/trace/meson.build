@@ -21,6 +21,7 @@ if x86
     'x86/inject.c',
     'x86/instrument.c',
     'x86/lookahead.c',
+    'x86/lookups.c',
     'x86/phases.c',
     'x86/replay.c',
     'x86/routines.c',

@@ -59,11 +59,12 @@ void tracer_reduce(struct tracer *tracer, struct burst *burst);
  * size if it is hot, else 0. */
 void tracer_expect(struct tracer *tracer, uint32_t pid, uint64_t function, uint32_t hot_size);
 
-/** Then gets ready for the next burst of that process, which may take some milliseconds. */
-void tracer_prepare(struct tracer *tracer);
+/** Then gets ready for the next burst of that process, which may take some milliseconds. What
+ * can be left undone stops at the time `spare_until`. */
+void tracer_prepare(struct tracer *tracer, uint64_t spare_until);
 
 /** Shortly before a burst, translates what samples have seen since in the last one's process. */
-void tracer_catch_up(struct tracer *tracer);
+void tracer_catch_up(struct tracer *tracer, uint64_t spare_until);
 
 /** Unmaps the tracer's memory from each process that still runs, where that can be done safely. */
 void tracer_withdraw(struct tracer *tracer);

@@ -34,12 +34,12 @@ void tracer_expect(G_GNUC_UNUSED struct tracer *tracer, G_GNUC_UNUSED uint32_t p
     g_assert_not_reached();
 }
 
-void tracer_prepare(G_GNUC_UNUSED struct tracer *tracer)
+void tracer_prepare(G_GNUC_UNUSED struct tracer *tracer, G_GNUC_UNUSED uint64_t spare_until)
 {
     g_assert_not_reached();
 }
 
-void tracer_catch_up(G_GNUC_UNUSED struct tracer *tracer)
+void tracer_catch_up(G_GNUC_UNUSED struct tracer *tracer, G_GNUC_UNUSED uint64_t spare_until)
 {
     g_assert_not_reached();
 }

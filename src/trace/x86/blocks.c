@@ -51,15 +51,17 @@ void blocks_deinit(struct blocks *blocks)
     obstack_free(&blocks->memory, NULL);
     g_ptr_array_unref(blocks->all);
     g_array_unref(blocks->fresh);
-    table_deinit(&blocks->by_address);
+    paged_table_deinit(&blocks->by_address);
     decoder_deinit(&blocks->decoder);
 }
 
 /** Decodes an instruction and returns its timing, or NULL if it cannot be translated. */
 static const struct timing *fetch(struct blocks *blocks, uint64_t address, struct insn *insn)
 {
-    uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH] = {0};
-    size_t size = image_fetch(blocks->image, address, bytes, sizeof bytes);
+    uint8_t copy[ZYDIS_MAX_INSTRUCTION_LENGTH] = {0};
+    const uint8_t *in_place = image_peek(blocks->image, address, sizeof copy);
+    const uint8_t *bytes = in_place ? in_place : copy;
+    size_t size = in_place ? sizeof copy : image_fetch(blocks->image, address, copy, sizeof copy);
     const struct timing *timing =
         size ? decoder_decode(&blocks->decoder, bytes, size, address, insn) : NULL;
     if (timing && blocks->moves_flags &&
@@ -165,7 +167,7 @@ static GPtrArray *cut_blocks(struct discovery *discovery, unsigned count)
         block->id = blocks->all->len;
         g_ptr_array_add(blocks->all, block);
         g_ptr_array_add(found, block);
-        *table_at(&blocks->by_address, address) = (uintptr_t)block;
+        *paged_table_at(&blocks->by_address, address) = (uintptr_t)block;
     }
     for (unsigned i = 0, at = 0; i < found->len; i++) {
         struct block *block = found->pdata[i];

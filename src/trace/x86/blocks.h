@@ -1,6 +1,7 @@
 /* Finds the basic blocks of a process's code by following its direct branches. */
 #pragma once
 
+#include "base/paged_table.h"
 #include "binary/decoder.h"
 #include "model/op.h"
 #include "trace/image.h"
@@ -33,11 +34,11 @@ struct blocks {
     struct image *image;
     struct core *core;
     struct decoder decoder;
-    struct obstack memory;   /* of blocks and their ops: a large program has millions */
-    GPtrArray *all;          /* struct block, by id */
-    struct table by_address; /* to the block */
-    GArray *fresh;           /* struct insn */
-    bool moves_flags;        /* pushf and popf are translated too */
+    struct obstack memory;         /* of blocks and their ops: a large program has millions */
+    GPtrArray *all;                /* struct block, by id */
+    struct paged_table by_address; /* to the block */
+    GArray *fresh;                 /* struct insn */
+    bool moves_flags;              /* pushf and popf are translated too */
 };
 
 void blocks_init(struct blocks *blocks, struct image *image, struct core *core);
@@ -45,7 +46,8 @@ void blocks_deinit(struct blocks *blocks);
 
 static inline struct block *blocks_find(const struct blocks *blocks, uint64_t address)
 {
-    return (struct block *)(uintptr_t)table_get(&blocks->by_address, address);
+    const uint64_t *block = paged_table_find(&blocks->by_address, address);
+    return block ? (struct block *)(uintptr_t)*block : NULL;
 }
 
 /** Adds the blocks that jumps lead to from `address`, without entering calls: about a function.

@@ -5,7 +5,6 @@ enum {
      * is translated several times over, each copy with its own counters and leading to the next. */
     SMALL_LOOP_INSNS = 40,
     MAX_LOOP_COPIES = 8,
-    SLOTS_IN_PAGE = 512,
     LOGGING_BATCH = 256, /* blocks: few enough for their code to stay cached until it is written */
     LOGGING_LOOKAHEAD = 12, /* blocks translated along with one that a trace runs into */
 };
@@ -27,7 +26,7 @@ static void deinit_tables(struct cache *cache)
     g_ptr_array_unref(cache->counted);
     g_array_unref(cache->branches);
     g_clear_pointer(&cache->lookups, g_free);
-    table_deinit(&cache->waiting);
+    paged_table_deinit(&cache->waiting);
 }
 
 void cache_init(struct cache *cache, struct image *image, struct core *core,
@@ -66,22 +65,14 @@ static uint64_t lookup_miss(const struct cache *cache)
     return cache->arenas.all[0].routines.lookup_miss;
 }
 
-static bool write_lookups(struct cache *cache, uint32_t first, uint32_t count)
-{
-    return arenas_write(&cache->arenas, CONTROL(lookup) + (int32_t)(first * 8),
-                        cache->lookups + first, count * sizeof *cache->lookups);
-}
-
 static struct arena *arena_for(struct cache *cache, uint64_t pc)
 {
     struct arena *arena = arenas_near(&cache->arenas, &cache->blocks.image->regions, pc);
     if (!arena || !cache->arenas.control)
         return NULL;
     if (!cache->lookups) {
-        cache->lookups = g_new(uint64_t, (size_t)MODES * LOOKUP_ENTRIES);
-        for (size_t i = 0; i < (size_t)MODES * LOOKUP_ENTRIES; i++)
-            cache->lookups[i] = lookup_miss(cache);
-        cache->broken |= !write_lookups(cache, 0, MODES * LOOKUP_ENTRIES);
+        cache->lookups = lookups_create(lookup_miss(cache));
+        cache->broken |= !lookups_write(cache->lookups, &cache->arenas);
         arenas_fault_in(&cache->arenas);
     }
     return arena;
@@ -99,7 +90,6 @@ struct batch cache_begin(struct cache *cache, struct arena *arena)
                .links = g_array_new(false, false, sizeof(struct link)),
                .literals = g_array_new(false, false, sizeof(struct literal))},
         .placed = g_ptr_array_new(),
-        .slots = g_array_new(false, false, sizeof(uint32_t)),
     };
     assembler_align(&batch.in.assembler, 16);
     return batch;
@@ -117,13 +107,10 @@ static bool in_reach(uint64_t end, uint64_t target)
 
 static void add_entry(struct batch *batch, struct block *block, enum mode mode)
 {
-    uint32_t slot = mode * LOOKUP_ENTRIES + block->address % LOOKUP_ENTRIES;
-    uint64_t *chain = &batch->cache->lookups[slot], entry = assembler_here(&batch->in.assembler);
+    uint64_t next = lookups_push(batch->cache->lookups, mode, block->address,
+                                 assembler_here(&batch->in.assembler));
     instrument_entry(&batch->in, block->address,
-                     *chain == lookup_miss(batch->cache) ? batch->arena->routines.lookup_miss
-                                                         : *chain);
-    *chain = entry;
-    g_array_append_val(batch->slots, slot);
+                     next == lookup_miss(batch->cache) ? batch->arena->routines.lookup_miss : next);
     block->looked_up[mode] = true;
 }
 
@@ -141,7 +128,7 @@ static void resolve_links(struct batch *batch)
         if (link.aimed)
             target = link.aimed;
         if (!target && link.mode < MODES) {
-            uint64_t *first = table_at(&cache->waiting, link_key(link.pc, link.mode));
+            uint64_t *first = paged_table_at(&cache->waiting, link_key(link.pc, link.mode));
             g_array_append_val(cache->branches, ((struct branch){link.end, (uint32_t)*first}));
             *first = cache->branches->len;
         }
@@ -172,7 +159,7 @@ static void place_literals(struct instrumenter *in)
 /** Aims at a new translation the earlier branches that were waiting for it. */
 static bool link_waiting(struct cache *cache, const struct block *block, enum mode mode)
 {
-    uint64_t *first = table_find(&cache->waiting, link_key(block->address, mode));
+    uint64_t *first = paged_table_find(&cache->waiting, link_key(block->address, mode));
     bool written = true;
     while (first && *first && block->translated[mode]) {
         const struct branch *branch = &g_array_index(cache->branches, struct branch, *first - 1);
@@ -185,17 +172,17 @@ static bool link_waiting(struct cache *cache, const struct block *block, enum mo
     return written;
 }
 
-/** Slots that lie close together go in one write, as a write costs as much as copying a page. */
-static bool write_slots(struct cache *cache, const GArray *slots)
+void cache_begin_ahead(struct cache *cache)
 {
-    const uint32_t *slot = (const uint32_t *)slots->data;
-    for (unsigned first = 0, last = 0; first < slots->len; first = ++last) {
-        while (last + 1 < slots->len && slot[last + 1] - slot[last] < SLOTS_IN_PAGE)
-            last++;
-        if (!write_lookups(cache, slot[first], slot[last] - slot[first] + 1))
-            return false;
-    }
-    return true;
+    cache->ahead = true;
+}
+
+void cache_end_ahead(struct cache *cache)
+{
+    cache->ahead = false;
+    if (cache->lookups && !cache->broken)
+        cache->broken = !lookups_write(cache->lookups, &cache->arenas);
+    arenas_grow_ahead(&cache->arenas);
 }
 
 void cache_commit(struct batch *batch)
@@ -204,14 +191,14 @@ void cache_commit(struct batch *batch)
     place_literals(&batch->in);
     resolve_links(batch);
     bool written = arenas_commit(&cache->arenas, batch->arena, &batch->in.assembler) &&
-                   cache->counted->len <= MAX_COUNTERS && write_slots(cache, batch->slots);
+                   cache->counted->len <= MAX_COUNTERS &&
+                   (cache->ahead || lookups_write(cache->lookups, &cache->arenas));
     for (unsigned i = 0; i < batch->placed->len; i++)
         for (enum mode mode = 0; written && mode < MODES; mode++)
             written = link_waiting(cache, batch->placed->pdata[i], mode);
     cache->broken |= !written;
     g_array_unref(batch->in.links);
     g_array_unref(batch->in.literals);
-    g_array_unref(batch->slots);
     g_ptr_array_unref(batch->placed);
 }
 

@@ -3,16 +3,18 @@
 
 #include "trace/x86/arenas.h"
 #include "trace/x86/instrument.h"
+#include "trace/x86/lookups.h"
 
 struct cache {
     struct arenas arenas;
     struct blocks blocks;
-    GPtrArray *counted;   /* struct block, by counter: a small loop's blocks have several */
-    uint64_t *lookups;    /* a copy of the process's lookup tables; NULL until they are written */
-    struct table waiting; /* a mode and address to 1 + the index of a branch in `branches` */
-    GArray *branches;     /* the branches that leave the cache until their target is translated */
-    bool focused;         /* see cache_focus */
-    bool broken;          /* a write failed: what is in the process must not run */
+    GPtrArray *counted;         /* struct block, by counter: a small loop's blocks have several */
+    struct lookups *lookups;    /* NULL until the process has them */
+    struct paged_table waiting; /* a mode and address to 1 + the index of a branch in `branches` */
+    GArray *branches; /* the branches that leave the cache until their target is translated */
+    bool ahead;       /* see cache_begin_ahead */
+    bool focused;     /* see cache_focus */
+    bool broken;      /* a write failed: what is in the process must not run */
 };
 
 void cache_init(struct cache *cache, struct image *image, struct core *core,
@@ -43,13 +45,17 @@ void cache_focus(struct cache *cache);
 /** Translates these blocks for both logging modes, ahead of need. Reorders them. */
 void cache_prepare_logging(struct cache *cache, GPtrArray *blocks);
 
+/** Between these no thread may run in the cache, and changes to the lookup tables are gathered into
+ * a few large writes. */
+void cache_begin_ahead(struct cache *cache);
+void cache_end_ahead(struct cache *cache);
+
 /** Code that goes into one arena in one write. */
 struct batch {
     struct cache *cache;
     struct arena *arena;
     struct instrumenter in;
     GPtrArray *placed; /* struct block */
-    GArray *slots;     /* uint32_t: of the lookup tables, that it changes */
 };
 
 /** For a translator with a layout of its own. Committing links the batch to the rest, both ways. */

@@ -17,7 +17,6 @@ enum {
     PHASE_PATIENCE = 3, /* with translation, a phase may last this many times its CPU time */
     MAX_UNLOGGED = 400, /* blocks that a stopped thread waits to have translated */
     PREPARING_TO_WAITING = 6,
-    LEAST_PREPARING_NS = 2000000,
     MOST_PREPARING_NS = 80000000,
     MOST_CATCHING_UP_NS = 30000000,
     LONGEST_OVERRUN_NS = 700000,
@@ -274,32 +273,40 @@ static bool is_vast(const struct cache *cache)
     return cache->blocks.image->pages.count > VAST_PAGES;
 }
 
-void phases_prepare_next(struct phases *phases)
+static void catch_up(struct pacing *pacing, struct cache *cache, uint64_t spare_until)
+{
+    uint64_t now = clock_now(), half = (MAX(spare_until, now) - now) / 2;
+    lookahead_run(&pacing->lookahead, cache, now + MIN(half, MOST_CATCHING_UP_NS), false);
+    if (cache->focused || !is_vast(cache))
+        focus_log_hot(&pacing->focus, cache, MIN(spare_until, clock_now() + MOST_CATCHING_UP_NS));
+}
+
+void phases_prepare_next(struct phases *phases, uint64_t spare_until)
 {
     struct pacing *pacing = phases->pacing;
     if (!phases->unlogged)
         return;
+    cache_begin_ahead(phases->cache);
     pacing->hindered = phases_were_hindered(phases) ? pacing->hindered + 1 : 0;
     unsigned enough = is_vast(phases->cache) ? HINDERED_TO_FOCUS_VAST : HINDERED_TO_FOCUS;
     if (phases->cache->focused || (pacing->hindered >= enough && phases->may_probe))
         focus_apply(&pacing->focus, phases->cache, phases->unlogged);
     else
         cache_prepare_logging(phases->cache, phases->unlogged);
-    uint64_t ns =
-        (LEAST_PREPARING_NS >> phases->halvings) + phases->waiting_ns * PREPARING_TO_WAITING;
-    uint64_t deadline = clock_now() + MIN(ns, MOST_PREPARING_NS);
+    // Guessing at what will run is worth as long as the thread has just waited, a few times over.
+    uint64_t guessing = MIN(phases->waiting_ns * PREPARING_TO_WAITING, MOST_PREPARING_NS);
+    uint64_t deadline = MIN(clock_now() + guessing, spare_until);
     cache_enter(phases->cache, phases->tracee->regs.rip, MODE_COUNT, false);
-    phases_catch_up(pacing, phases->cache);
+    catch_up(pacing, phases->cache, spare_until);
     lookahead_run(&pacing->lookahead, phases->cache, deadline, true);
-    arenas_grow_ahead(&phases->cache->arenas);
+    cache_end_ahead(phases->cache);
 }
 
-void phases_catch_up(struct pacing *pacing, struct cache *cache)
+void phases_catch_up(struct pacing *pacing, struct cache *cache, uint64_t spare_until)
 {
-    lookahead_run(&pacing->lookahead, cache, clock_now() + MOST_CATCHING_UP_NS, false);
-    if (cache->focused || !is_vast(cache))
-        focus_log_hot(&pacing->focus, cache, clock_now() + MOST_CATCHING_UP_NS);
-    arenas_grow_ahead(&cache->arenas);
+    cache_begin_ahead(cache);
+    catch_up(pacing, cache, spare_until);
+    cache_end_ahead(cache);
 }
 
 void phases_deinit(struct phases *phases)

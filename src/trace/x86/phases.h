@@ -46,10 +46,10 @@ struct phases {
 void phases_run(struct phases *phases);
 
 /** Translates what the next burst is likely to need, while the process runs its own code. */
-void phases_prepare_next(struct phases *phases);
+void phases_prepare_next(struct phases *phases, uint64_t spare_until);
 
 /** The same, for the functions that samples have seen since. */
-void phases_catch_up(struct pacing *pacing, struct cache *cache);
+void phases_catch_up(struct pacing *pacing, struct cache *cache, uint64_t spare_until);
 
 bool phases_were_hindered(const struct phases *phases);
 

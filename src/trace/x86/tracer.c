@@ -13,6 +13,7 @@
 enum {
     MAX_PROCESSES = 64,
     MAX_HALVINGS = 10,
+    LEAST_CATCHING_UP_NS = 4000000, /* less is not worth checking the code for */
     WARY_NS = 1000000000,
     USER_CODE_SEGMENT = 0x33,
     TRAP_FLAG = 1 << 8,
@@ -22,6 +23,8 @@ enum {
 /* A sibling takes at most half the width; a gauge that reads less was interrupted. */
 static const double LEAST_WIDTH_SHARE = 0.45;
 
+/* A note begins with a capital, which a program's name must not be given. */
+static const char ALL_OF_IT[] = "The program ";
 static const char NO_CALLS[] = "it diverts system calls, or would not map the tracer's memory";
 
 struct process {
@@ -138,7 +141,7 @@ static void refuse(struct tracer *tracer, const char *what, const char *reason)
 
 static void refuse_for_good(struct tracer *tracer, const char *reason)
 {
-    refuse(tracer, "", reason);
+    refuse(tracer, ALL_OF_IT, reason);
     tracer->process->refusal = reason;
 }
 
@@ -147,7 +150,7 @@ static void refuse_on_error(struct tracer *tracer, struct error *error)
     if (error->code == EPERM || error->code == EACCES)
         error_advise(error, "ptrace must be allowed, and the process must not be set-uid");
     if (error->code != ESRCH && error->code != ENOENT)
-        refuse(tracer, "", error->message);
+        refuse(tracer, ALL_OF_IT, error->message);
     error_destroy(error);
 }
 
@@ -235,7 +238,7 @@ static void explain_giving_up(struct tracer *tracer)
     if (reason)
         refuse(tracer, "Some code of ", reason);
     else if (!tracer->process->cache.arenas.control)
-        refuse(tracer, "", NO_CALLS);
+        refuse(tracer, ALL_OF_IT, NO_CALLS);
     if (!reason && !tracer->process->cache.arenas.control && tracer->tracee.stop == STOP_FAULT)
         tracer->process->refusal = NO_CALLS;
 }
@@ -283,7 +286,7 @@ static bool check_running(struct tracer *tracer, const struct thread_status *sta
     else if (status->traced)
         reason = "a debugger or tracer is attached to it";
     if (reason) {
-        refuse(tracer, "", reason);
+        refuse(tracer, ALL_OF_IT, reason);
         return false;
     }
     tracer->signal = eligible_signal(status, &process->image.regions);
@@ -309,7 +312,7 @@ void tracer_take(struct tracer *tracer, uint32_t pid, uint32_t tid, struct burst
         return;
     burst->threaded = status.threads > 1;
     if (process->refusal)
-        refuse(tracer, "", process->refusal);
+        refuse(tracer, ALL_OF_IT, process->refusal);
     else if (check_running(tracer, &status))
         tracee_supervise(supervise, tracer);
 }
@@ -396,7 +399,7 @@ void tracer_expect(struct tracer *tracer, uint32_t pid, uint64_t function, uint3
         focus_add(&process->pacing.focus, (struct range){function, function + hot_size});
 }
 
-void tracer_prepare(struct tracer *tracer)
+void tracer_prepare(struct tracer *tracer, uint64_t spare_until)
 {
     struct process *process = tracer->process;
     struct regions regions;
@@ -404,15 +407,16 @@ void tracer_prepare(struct tracer *tracer)
         return;
     tracer->tracee.stop = STOP_NONE;
     if (arenas_intact(&process->cache.arenas, &regions))
-        phases_prepare_next(&tracer->phases);
+        phases_prepare_next(&tracer->phases, spare_until);
     regions_deinit(&regions);
 }
 
-void tracer_catch_up(struct tracer *tracer)
+void tracer_catch_up(struct tracer *tracer, uint64_t spare_until)
 {
     struct process *process = tracer->process;
     struct regions regions;
-    if (!tracer->phases.unlogged || !lookahead_has_news(&process->pacing.lookahead) ||
+    if (clock_now() + LEAST_CATCHING_UP_NS > spare_until || !tracer->phases.unlogged ||
+        !lookahead_has_news(&process->pacing.lookahead) ||
         !regions_init(&regions, tracer->host, tracer->tracee.tid))
         return;
     if (!arenas_intact(&process->cache.arenas, &regions))
@@ -420,5 +424,5 @@ void tracer_catch_up(struct tracer *tracer)
     else if (!image_refresh(&process->image, &regions, false, 0))
         process->cache.broken = true;
     else
-        phases_catch_up(&process->pacing, &process->cache);
+        phases_catch_up(&process->pacing, &process->cache, spare_until);
 }
