@@ -33,6 +33,12 @@ foreach folder : ['base', 'host', 'binary', 'recording', 'cpu', 'process', 'mode
 endforeach
 subdir('data')
 subdir('lib/heap')
+subdir('lib/regions')
+
+# With PKG_CONFIG_PATH=build, programs build and run against the library where it is.
+configure_file(input: 'lib/regions/in-place.pc.in', output: 'stallmap.pc',
+  configuration: {'source': meson.project_source_root(), 'build': meson.project_build_root(),
+                  'version': meson.project_version()})
 
 includes = include_directories('src')
 core = declare_dependency(
