@@ -6,23 +6,17 @@ It needs heaptrack. Each figure is the median of the ratios within rounds of shu
 """
 
 import os
-import random
-import resource
 import statistics
 import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from measuring import BENCH, Command, read, recording, timed
+from measuring import BENCH, Command, read, recording
+from rounds import print_ratios, run_rounds
 
 PROGRAM: Command = ["/usr/bin/python3", BENCH / "workloads" / "records.py"]
 COMPARISONS = [("--heap", "record", 1.05), ("--heap=exact", "heaptrack", 0.5)]
-
-
-def children_cpu_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
 
 
 def main(rounds: int, work: Path) -> int:
@@ -34,23 +28,14 @@ def main(rounds: int, work: Path) -> int:
         "--heap=exact": lambda: recording(PROGRAM, work / "exact", "--heap=exact"),
         "heaptrack": lambda: ["heaptrack", "-o", work / "heaptrack", *PROGRAM],
     }
-    seconds: dict[str, list[float]] = {way: [] for way in ways}
-    cpu = dict.fromkeys(ways, 0.0)
-    for _ in range(rounds):
-        for way in random.sample(list(ways), len(ways)):
-            before = children_cpu_seconds()
-            seconds[way].append(timed(ways[way]())[0])
-            cpu[way] += (children_cpu_seconds() - before) / rounds
-
-    for way, times in seconds.items():
-        print(f"{way:13} {statistics.median(times):6.2f} s  ({min(times):.2f}-{max(times):.2f})"
-              f"  {cpu[way]:6.2f} s of CPU, the tool's included")
+    costs = run_rounds(ways, rounds)
+    print_ratios("The heap of python3", costs, "alone")
     exact, sampled = read("heap", work / "exact"), read("heap", work / "sampled")
     for key in ("allocations", "bytes", "peak_bytes"):
         print(f"{key:13} {exact[key]:14,}  sampled {sampled[key] / exact[key] - 1:+.1%}")
     missed = 0
     for way, base, limit in COMPARISONS:
-        ratio = statistics.median(a / b for a, b in zip(seconds[way], seconds[base]))
+        ratio = statistics.median(a.wall / b.wall for a, b in zip(costs[way], costs[base]))
         print(f"{way} / {base}: {ratio:.3f} (target: under {limit})")
         missed += ratio >= limit
     return missed

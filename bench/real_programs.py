@@ -1,19 +1,17 @@
 """The four real programs that the benchmarks run. They need sqlite3, xz-utils and libstb-dev."""
 
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from measuring import BENCH, Command
+from measuring import BENCH, Command, timed
 
-XZ_INPUT_BYTES = 10_000_000
-LARGE_C_FILE = """
-#define STB_IMAGE_IMPLEMENTATION
-#include <stb/stb_image.h>
-#define STB_TRUETYPE_IMPLEMENTATION
-#include <stb/stb_truetype.h>
-"""
+ORDER_ROWS, PYTHON_ROUNDS, XZ_INPUT_BYTES = 1_000_000, 40, 10_000_000
+MOST_TABLES = 3  # times the rows; a longer run fills the table again
+SMALL_UNIT = ["image", "truetype"]
+LARGE_UNIT = [*SMALL_UNIT, "image_write", "image_resize", "dxt", "sprintf", "vorbis"]
+LARGE_TO_SMALL = 2  # in time to compile
 
 
 @dataclass
@@ -23,15 +21,48 @@ class Program:
     stdin: Path | None = None
 
 
-def real_programs(work: Path, names: Sequence[str] = ()) -> list[Program]:
-    """All of them or those named, with their inputs written to `work`."""
+def sqlite3(work: Path, size: float) -> Program:
+    repeats = int(size // MOST_TABLES) + 1
+    script = (BENCH / "workloads" / "orders.sql").read_text().replace(
+        f"< {ORDER_ROWS})", f"< {round(ORDER_ROWS * size / repeats)})")
+    (work / "orders.sql").write_text("DROP TABLE orders;\n".join([script] * repeats))
+    return Program("sqlite3", ["sqlite3"], work / "orders.sql")
+
+
+def python3(_: Path, size: float) -> Program:
+    return Program("python3", ["/usr/bin/python3", BENCH / "workloads" / "records.py",
+                               str(max(round(PYTHON_ROUNDS * size), 1))])
+
+
+def xz(work: Path, size: float) -> Program:
     compiler = subprocess.check_output(["gcc", "-print-prog-name=cc1"], text=True).strip()
-    (work / "input.bin").write_bytes(Path(compiler).read_bytes()[:XZ_INPUT_BYTES])
-    (work / "large.c").write_text(LARGE_C_FILE)
-    programs = [
-        Program("sqlite3", ["sqlite3"], BENCH / "workloads" / "orders.sql"),
-        Program("python3", ["/usr/bin/python3", BENCH / "workloads" / "records.py"]),
-        Program("xz", ["xz", "-6", "-c", work / "input.bin"]),
-        Program("gcc", ["gcc", "-O2", "-S", "-o", "-", work / "large.c"]),
-    ]
-    return [program for program in programs if not names or program.name in names]
+    sample = Path(compiler).read_bytes()[:XZ_INPUT_BYTES]  # longer than xz's dictionary
+    (work / "input.bin").write_bytes((sample * (int(size) + 1))[:round(len(sample) * size)])
+    return Program("xz", ["xz", "-6", "-c", work / "input.bin"])
+
+
+def gcc(work: Path, size: float) -> Program:
+    """A long run compiles one file many times over, each in its own process, as a build does."""
+    units = round(size / LARGE_TO_SMALL)
+    (work / "large.c").write_text("".join(
+        f"#define STB_{name.upper()}_IMPLEMENTATION\n#include <stb/stb_{name}.h>\n"
+        for name in (LARGE_UNIT if units else SMALL_UNIT)))
+    command: Command = ["gcc", "-O2", "-S", "-o", "-", work / "large.c"]
+    if units > 1:
+        command = ["sh", "-c", f'for _ in $(seq {units}); do "$@"; done', "sh", *command]
+    return Program("gcc", command)
+
+
+MAKERS: list[Callable[[Path, float], Program]] = [sqlite3, python3, xz, gcc]
+
+
+def lasting(make: Callable[[Path, float], Program], work: Path, seconds: float) -> Program:
+    usual = make(work, 1)
+    return make(work, seconds / timed(usual.command, usual.stdin)[0])
+
+
+def real_programs(work: Path, names: Sequence[str] = (), seconds: float = 0) -> list[Program]:
+    """All of them or those named, with their inputs written to `work`. With `seconds`, each is
+    sized to run about that long."""
+    return [lasting(make, work, seconds) if seconds else make(work, 1)
+            for make in MAKERS if not names or make.__name__ in names]
