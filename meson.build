@@ -6,6 +6,7 @@ project('stallmap', 'c',
 
 cc = meson.get_compiler('c')
 x86 = host_machine.cpu_family() == 'x86_64'
+arm64 = host_machine.cpu_family() == 'aarch64'
 python = find_program('python3')
 add_project_arguments('-D_GNU_SOURCE', '-DSTALLMAP_VERSION="@0@"'.format(meson.project_version()),
   language: 'c')

@@ -39,7 +39,7 @@ INLINE void *leave(enum nesting outer, void *block, size_t size)
     // A block of no bytes is sampled as one of one byte.
     thread->gap -= (int64_t)(size ?: 1);
     if (!LIKELY(thread->gap >= 0 && size < HEAP_LARGE_BYTES))
-        notes_allocated(block, size, __builtin_frame_address(0));
+        notes_allocated(block, size, WALK_OWN_FRAME);
     return block;
 }
 

@@ -3,74 +3,38 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-#ifdef __x86_64__
+#if defined(__x86_64__) || defined(__aarch64__)
+
+#include "rule.h"
 
 enum {
-    RBP = 6,
-    RSP = 7,
-    RETURN_ADDRESS = 16,
-    COLUMNS = 18,
     SET_BITS = 15,
-    ADDRESS_BITS = 47,
+    KEY_BITS = 32,
     MAX_FRAME_BYTES = 1 << 26
 };
 
-/* The rules come from libgcc's unwinder, of which the shim has a private copy. These are its
- * interfaces for older runtimes, which no header declares and which cannot change. */
-enum {
-    UNSAVED,
-    SAVED_AT_OFFSET
-};
-struct frame_state {
-    void *cfa, *eh_ptr;
-    long cfa_offset, args_size, offset[COLUMNS];
-    unsigned short cfa_register, return_column;
-    char how[COLUMNS];
-};
-struct frame_state *__frame_state_for(const void *address, struct frame_state *state);
-const void *_Unwind_Find_FDE(const void *address, void *bases[3]);
-
 /* A rule fits in one word with its key, so threads share them with no lock. */
-enum {
-    RULE_KNOWN = 1,
-    RULE_GOES_ON = 2,
-    RULE_FROM_RBP = 4,
-    SAVED_RBP_SHIFT = 3, /* words below the frame's top, or 0 */
-    SAVED_RBP_LIMIT = 1 << 5,
-    TOP_SHIFT = 8, /* bytes from rsp or rbp to the frame's top */
-    TOP_LIMIT = 1 << 24
-};
 static _Atomic uint64_t rules[1 << SET_BITS][2];
 
 static __attribute__((noinline)) uint32_t find_rule(const char *call)
 {
     void *bases[3];
     struct frame_state state = {0};
-    if (!_Unwind_Find_FDE(call, bases) || !__frame_state_for(call, &state))
-        return RULE_KNOWN;
-    long saved = state.how[RBP] == SAVED_AT_OFFSET ? -state.offset[RBP] / 8 : 0;
-    bool is_plain = state.how[RETURN_ADDRESS] == SAVED_AT_OFFSET &&
-                    state.offset[RETURN_ADDRESS] == -8 && state.how[RBP] <= SAVED_AT_OFFSET &&
-                    (state.cfa_register == RSP || state.cfa_register == RBP);
-    if (!is_plain || saved < 0 || saved >= SAVED_RBP_LIMIT || state.cfa_offset <= 0 ||
-        state.cfa_offset >= TOP_LIMIT)
-        return RULE_KNOWN;
-    return RULE_KNOWN | RULE_GOES_ON | (state.cfa_register == RBP ? RULE_FROM_RBP : 0) |
-           saved << SAVED_RBP_SHIFT | state.cfa_offset << TOP_SHIFT;
+    return _Unwind_Find_FDE(call, bases) && __frame_state_for(call, &state) ? rule_of(&state) : 0;
 }
 
 static inline uint32_t rule_for(uintptr_t address)
 {
-    _Atomic uint64_t *set = rules[address % (1 << SET_BITS)];
-    uint64_t key = address >> SET_BITS;
+    _Atomic uint64_t *set = rules[address / CODE_ALIGNMENT % (1 << SET_BITS)];
+    uint64_t key = address / CODE_ALIGNMENT >> SET_BITS;
     uint64_t newer = atomic_load_explicit(&set[0], memory_order_relaxed);
     if (__builtin_expect(newer >> 32 == key, true))
         return newer;
     uint64_t older = atomic_load_explicit(&set[1], memory_order_relaxed);
     if (older >> 32 == key)
         return older;
-    if (address >> ADDRESS_BITS)
-        return RULE_KNOWN;
+    if (key >> KEY_BITS)
+        return 0;
     uint32_t rule = find_rule((const char *)address - 1);
     set[1] = newer;
     set[0] = key << 32 | rule;
@@ -80,11 +44,12 @@ static inline uint32_t rule_for(uintptr_t address)
 /** One frame of a walk. */
 struct level {
     uintptr_t address;
-    const char *rsp, *rbp;
-    const char *const *rbp_slot; /* where the callee saved `rbp`, or NULL */
+    const uintptr_t *address_slot; /* NULL in the innermost */
+    const char *sp, *fp;
+    const char *const *fp_slot; /* where the callee saved `fp`, or NULL */
     uint32_t rule;
-    bool needs_rbp; /* the walk outward from here depends on it */
-    uint64_t hash;  /* of the stack from here outward */
+    bool needs_fp; /* the walk outward from here depends on it */
+    uint64_t hash; /* of the stack from here outward */
 };
 
 /* A thread's stacks mostly differ only in their innermost frames. Checking that the others are
@@ -101,14 +66,15 @@ static _Atomic unsigned generation;
 static inline bool step_out(const struct level *from, struct level *to)
 {
     uint32_t rule = from->rule;
-    const char *top = (rule & RULE_FROM_RBP ? from->rbp : from->rsp) + (rule >> TOP_SHIFT);
-    if (!(rule & RULE_GOES_ON) || (uintptr_t)top - (uintptr_t)from->rsp - 1 >= MAX_FRAME_BYTES)
+    const char *top = (rule & RULE_FROM_FP ? from->fp : from->sp) + rule_top(rule);
+    if (!(rule & RULE_GOES_ON) || (uintptr_t)top - (uintptr_t)from->sp - 1 >= MAX_FRAME_BYTES)
         return false;
-    unsigned saved = (rule >> SAVED_RBP_SHIFT) % SAVED_RBP_LIMIT;
-    to->rbp_slot = saved ? (const char *const *)top - saved : NULL;
-    to->rbp = saved ? *to->rbp_slot : from->rbp;
-    to->address = ((const uintptr_t *)top)[-1];
-    to->rsp = top;
+    unsigned saved = rule_saved_fp(rule);
+    to->fp_slot = saved ? (const char *const *)top - saved : NULL;
+    to->fp = saved ? *to->fp_slot : rule & RULE_LOSES_FP ? NULL : from->fp;
+    to->address_slot = (const uintptr_t *)top - rule_saved_return(rule);
+    to->address = rule_plain_address(*to->address_slot);
+    to->sp = top;
     return to->address;
 }
 
@@ -117,8 +83,8 @@ static inline int first_change(int index)
 {
     for (; index >= 0; index--) {
         const struct level *level = &last.levels[index];
-        if (((const uintptr_t *)level->rsp)[-1] != level->address ||
-            (level->needs_rbp && level->rbp_slot && *level->rbp_slot != level->rbp))
+        if (rule_plain_address(*level->address_slot) != level->address ||
+            (level->needs_fp && level->fp_slot && *level->fp_slot != level->fp))
             break;
     }
     return index;
@@ -130,14 +96,15 @@ static inline size_t walk_fresh(struct level *fresh, size_t *count)
     int known = last.generation == generation ? (int)last.depth - 1 : -1;
     *count = 0;
     for (struct level *level = fresh;; level++) {
-        while (known >= 0 && last.levels[known].rsp < level->rsp)
+        while (known >= 0 && last.levels[known].sp < level->sp)
             known--;
         struct level *old = &last.levels[known < 0 ? 0 : known];
-        if (known >= 0 && old->rsp == level->rsp && old->address == level->address &&
-            (!old->needs_rbp || old->rbp == level->rbp) && *count + known < WALK_MAX_FRAMES) {
+        if (known >= 0 && old->sp == level->sp && old->address == level->address &&
+            (!old->needs_fp || old->fp == level->fp) && *count + known < WALK_MAX_FRAMES) {
             int changed = first_change(known - 1);
             if (changed < 0) {
-                old->rbp_slot = level->rbp_slot;
+                old->address_slot = level->address_slot;
+                old->fp_slot = level->fp_slot;
                 return known + 1;
             }
             known = changed;
@@ -151,19 +118,18 @@ static inline size_t walk_fresh(struct level *fresh, size_t *count)
 uint64_t walk_stack(const struct frame *frame, struct walk *walk)
 {
     struct level fresh[WALK_MAX_FRAMES];
-    fresh[0] = (struct level){.address = frame->return_address,
-                              .rsp = (const char *)(frame + 1),
-                              .rbp = frame->caller_frame};
+    fresh[0] = (struct level){
+        .address = frame->return_address, .sp = rule_top_of(frame), .fp = frame->caller_frame};
     unsigned current = generation;
     size_t count, depth = walk_fresh(fresh, &count);
     bool is_cut = count == WALK_MAX_FRAMES;
     uint64_t hash = depth ? last.levels[depth - 1].hash : 0;
-    bool needs_rbp = depth && last.levels[depth - 1].needs_rbp;
+    bool needs_fp = depth && last.levels[depth - 1].needs_fp;
     while (count--) {
         struct level *level = &last.levels[depth++];
         *level = fresh[count];
-        bool saves_rbp = (level->rule >> SAVED_RBP_SHIFT) % SAVED_RBP_LIMIT;
-        level->needs_rbp = needs_rbp = (level->rule & RULE_FROM_RBP) | (needs_rbp & !saves_rbp);
+        bool saves_fp = rule_saved_fp(level->rule);
+        level->needs_fp = needs_fp = (level->rule & RULE_FROM_FP) | (needs_fp & !saves_fp);
         level->hash = hash = walk_extend(hash, level->address);
     }
     last.depth = is_cut ? 0 : depth;

@@ -9,11 +9,21 @@ enum {
     WALK_MAX_FRAMES = 64
 };
 
-/** What __builtin_frame_address(0) points to. */
 struct frame {
     const char *caller_frame;
     uintptr_t return_address;
+#ifdef __aarch64__
+    const char *top; /* elsewhere, the frame ends here */
+#endif
 };
+
+#ifdef __aarch64__
+#define WALK_OWN_FRAME                                                                             \
+    (&(struct frame){*(const char **)__builtin_frame_address(0),                                   \
+                     (uintptr_t)__builtin_return_address(0), __builtin_dwarf_cfa()})
+#else
+#define WALK_OWN_FRAME __builtin_frame_address(0)
+#endif
 
 struct walk {
     size_t depth;

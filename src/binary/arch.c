@@ -35,6 +35,7 @@ static unsigned number_of(enum arch_kind kind, unsigned bit)
 void arch_read_sampled(enum arch_kind kind, uint64_t mask, struct reader *sample,
                        struct registers *registers)
 {
+    registers->kind = kind;
     for (; mask; mask &= mask - 1) {
         unsigned number = number_of(kind, (unsigned)__builtin_ctzll(mask));
         uint64_t value = reader_u64(sample);
@@ -45,7 +46,7 @@ void arch_read_sampled(enum arch_kind kind, uint64_t mask, struct reader *sample
 
 void arch_read_registers(struct reader *sample, struct registers *registers)
 {
-    arch_read_sampled(ARCH_X86_64, ARCH_PERF_REGISTERS, sample, registers);
+    arch_read_sampled(ARCH_NATIVE, ARCH_PERF_REGISTERS, sample, registers);
 }
 
 bool arch_in_syscall(const struct registers *registers)
@@ -65,14 +66,14 @@ uint64_t arch_jump_target(struct reader function, uint64_t address)
         rest = function;
     bool jumps = reader_u8(&rest) == jmp;
     int32_t displacement = (int32_t)reader_u32(&rest);
-    return ARCH_UNWINDS && jumps && !rest.failed && !reader_left(&rest) ? end + displacement : 0;
+    return jumps && !rest.failed && !reader_left(&rest) ? end + displacement : 0;
 }
 
 uint64_t arch_plt_slot(struct reader stub, uint64_t address)
 {
     // jmp [rip + displacement], perhaps after endbr64, a bnd prefix or a move of the stub's index.
     const uint8_t *start = stub.at;
-    const uint8_t *jump = ARCH_UNWINDS ? memmem(start, reader_left(&stub), "\xff\x25", 2) : NULL;
+    const uint8_t *jump = memmem(start, reader_left(&stub), "\xff\x25", 2);
     if (!jump)
         return 0;
     stub.at = jump + 2;

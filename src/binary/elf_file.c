@@ -122,6 +122,12 @@ bool elf_file_read_code(const struct elf_file *file, uint64_t address, void *byt
     return false;
 }
 
+bool elf_file_is_arm64(const struct elf_file *file)
+{
+    GElf_Ehdr header;
+    return gelf_getehdr(file->elf, &header) && header.e_machine == EM_AARCH64;
+}
+
 void elf_file_each_symbol(const struct elf_file *file, elf_symbol_visitor *visit, void *context)
 {
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {

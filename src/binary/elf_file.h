@@ -43,6 +43,8 @@ bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *ad
 /** Copies code from a link-time address. */
 bool elf_file_read_code(const struct elf_file *file, uint64_t address, void *bytes, size_t size);
 
+bool elf_file_is_arm64(const struct elf_file *file);
+
 /** Lower-case hex. The caller frees it. */
 char *elf_file_format_build_id(const uint8_t *bytes, size_t size);
 

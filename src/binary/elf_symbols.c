@@ -1,6 +1,7 @@
 #include "binary/elf_symbols.h"
 
 #include "binary/arch.h"
+#include "binary/arm64.h"
 
 #include <string.h>
 
@@ -101,11 +102,13 @@ static void find_stubs(const struct elf_file *file, const char *section_name, GA
     if (!section)
         return;
     struct reader code = elf_file_contents(section);
-    size_t size = header.sh_entsize == 8 ? 8 : USUAL_STUB_SIZE;
+    uint64_t end = header.sh_addr + reader_left(&code);
+    bool is_arm64 = elf_file_is_arm64(file);
+    size_t size = is_arm64 ? arm64_plt_enter(&code) : header.sh_entsize == 8 ? 8 : USUAL_STUB_SIZE;
     const void *bytes;
-    for (uint64_t at = header.sh_addr; (bytes = reader_bytes(&code, size)); at += size) {
+    for (uint64_t at = end - reader_left(&code); (bytes = reader_bytes(&code, size)); at += size) {
         struct symbol stub = {at, size, NULL, SYMBOL_STUB};
-        uint64_t slot = arch_plt_slot(reader_over(bytes, size), at);
+        uint64_t slot = (is_arm64 ? arm64_plt_slot : arch_plt_slot)(reader_over(bytes, size), at);
         g_array_append_val(stubs, stub);
         g_array_append_val(slots, slot);
     }

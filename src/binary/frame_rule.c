@@ -8,11 +8,14 @@
 enum {
     ARM64_FP = 29,
     ARM64_LINK,
-    ARM64_SP
+    ARM64_SP,
+    ARM64_PC /* its place in a signal frame */
 };
 
-/** Above these bits, arm64 may keep a signature of a return address. */
-static const uint64_t ARM64_ADDRESS_MASK = (UINT64_C(1) << 48) - 1;
+/** Where the kernel's arm64 signal frame keeps x0, which the other registers follow. */
+enum {
+    ARM64_SIGNAL_REGISTERS = 312
+};
 
 static struct recovery digest(const Dwarf_Op *ops, size_t count, unsigned target, bool load)
 {
@@ -72,7 +75,6 @@ static struct frame_rule *create_for_arm64(Dwarf_Frame *frame, const Dwarf_Op *c
                             .offset = (int64_t)cfa->number2};
     struct frame_rule *rule = assemble(base, saved, G_N_ELEMENTS(saved));
     rule->outermost = outermost;
-    rule->signs_returns = true;
     return rule;
 }
 
@@ -128,6 +130,25 @@ struct frame_rule *frame_rule_create_just_called(bool by_link_register)
     return assemble((struct recovery){.base = ARCH_SP, .offset = 8}, &pc, 1);
 }
 
+static struct recovery in_signal_frame(unsigned target, unsigned number)
+{
+    return (struct recovery){.target = target,
+                             .base = ARCH_SP,
+                             .load = true,
+                             .offset = ARM64_SIGNAL_REGISTERS + 8 * number};
+}
+
+struct frame_rule *frame_rule_create_arm64_signal(void)
+{
+    struct recovery saved[] = {in_signal_frame(ARCH_FP, ARM64_FP),
+                               in_signal_frame(ARCH_LINK, ARM64_LINK),
+                               in_signal_frame(ARCH_PC, ARM64_PC)};
+    struct frame_rule *rule =
+        assemble(in_signal_frame(ARCH_SP, ARM64_SP), saved, G_N_ELEMENTS(saved));
+    rule->signal = true;
+    return rule;
+}
+
 void frame_rule_destroy(struct frame_rule *rule)
 {
     if (!rule)
@@ -136,6 +157,23 @@ void frame_rule_destroy(struct frame_rule *rule)
         g_free(rule->saved[i].ops);
     g_free(rule->cfa.ops);
     g_free(rule);
+}
+
+bool frame_rule_uses_link(const struct frame_rule *rule)
+{
+    return rule->count && !rule->saved[rule->count - 1].load;
+}
+
+bool frame_rule_find_sp(const struct frame_rule *rule, struct registers *registers)
+{
+    // The frame pointer points at the place where the caller's is saved.
+    const struct recovery *fp = rule->count ? rule->saved : NULL;
+    if (!fp || fp->target != ARCH_FP || fp->base != RECOVERY_CFA)
+        return false;
+    if (rule->cfa.base == ARCH_SP)
+        registers->value[ARCH_SP] =
+            registers->value[ARCH_FP] - (uint64_t)fp->offset - (uint64_t)rule->cfa.offset;
+    return true;
 }
 
 static bool recover(const struct recovery *how, const struct frame_state *frame, uint64_t *value)
@@ -166,7 +204,5 @@ bool frame_rule_apply(const struct frame_rule *rule, const struct stack_copy *st
         bool found = recover(how, &frame, &registers->value[how->target]);
         returns |= found && how->target == ARCH_PC;
     }
-    if (rule->signs_returns)
-        registers->value[ARCH_PC] &= ARM64_ADDRESS_MASK;
     return returns;
 }

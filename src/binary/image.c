@@ -1,6 +1,7 @@
 #include "binary/image.h"
 
 #include "base/table.h"
+#include "binary/arm64.h"
 #include "binary/data_symbols.h"
 #include "binary/debug_file.h"
 #include "binary/eh_frame.h"
@@ -92,10 +93,9 @@ static void load(struct image *image)
         image->debug_file = debug_file_find(image->file, image->debug_root);
     load_symbols(image);
     GElf_Ehdr header;
-    if (gelf_getehdr(image->file->elf, &header)) {
+    if (gelf_getehdr(image->file->elf, &header))
         image->entry = header.e_entry;
-        image->is_arm64 = header.e_machine == EM_AARCH64;
-    }
+    image->is_arm64 = elf_file_is_arm64(image->file);
     image->eh_frame = dwarf_getcfi_elf(image->file->elf);
     const struct elf_file *described = image->debug_file ? image->debug_file : image->file;
     image->dwarf = dwarf_begin_elf(described->elf, DWARF_C_READ, NULL);
@@ -177,6 +177,8 @@ static struct frame_rule *find_rule(struct image *image, uint64_t address)
     load(image);
     if (!is_readable(image))
         return NULL;
+    if (image->is_arm64 && arm64_ends_signal(image->file, address))
+        return frame_rule_create_arm64_signal();
     struct frame_rule *rule = frame_rule_create(image->eh_frame, address);
     if (!rule && image->dwarf)
         rule = frame_rule_create(dwarf_getcfi(image->dwarf), address);

@@ -1,6 +1,7 @@
 sources += files(
   'address_space.c',
   'arch.c',
+  'arm64.c',
   'data_symbols.c',
   'debug_file.c',
   'decoder.c',

@@ -19,3 +19,6 @@ struct backtrace {
  * counter; the trace then starts at that instruction. */
 void unwind(const struct address_space *space, struct registers registers, bool in_syscall,
             const struct stack_copy *stack, struct backtrace *trace);
+
+/** A return address without the signature that arm64's pointer authentication may have added. */
+uint64_t unwind_strip_signature(const struct address_space *space, uint64_t address);

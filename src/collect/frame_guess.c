@@ -1,5 +1,6 @@
 #include "collect/frame_guess.h"
 
+#include "binary/arm64.h"
 #include "binary/insn.h"
 
 enum {
@@ -71,19 +72,22 @@ static uint64_t least_frame_size(const struct address_space *space, uint64_t add
     return prologue_depth(code, size);
 }
 
-void frame_guess_unwind(const struct address_space *space, struct registers registers,
-                        bool in_syscall, const struct stack_copy *stack, struct backtrace *trace)
+static void search(const struct address_space *space, struct registers registers, bool in_syscall,
+                   const struct stack_copy *stack, struct backtrace *trace)
 {
     unwind(space, registers, in_syscall, stack, trace);
     if (trace->whole)
         return;
     // The function's own variables are skipped, as dead frames may linger in them. Past those, the
     // frame is the first place with a return address that leads to the thread's entry.
-    uint64_t frame = last_stack_pointer(space, registers, stack, trace) +
-                     least_frame_size(space, trace->addresses[trace->depth - 1]);
+    uint64_t frame = last_stack_pointer(space, registers, stack, trace);
+    if (registers.kind == ARCH_X86_64)
+        frame += least_frame_size(space, trace->addresses[trace->depth - 1]);
     uint64_t return_address;
     for (int tries = 0; tries < MAX_TRIES && stack_copy_read(stack, frame + WORD, &return_address);
          frame += WORD) {
+        if (registers.kind == ARCH_ARM64)
+            return_address = unwind_strip_signature(space, return_address);
         if (!address_space_find(space, return_address))
             continue;
         struct registers guess = registers;
@@ -94,4 +98,30 @@ void frame_guess_unwind(const struct address_space *space, struct registers regi
         tries++;
     }
     unwind(space, registers, in_syscall, stack, trace);
+}
+
+/** Where the first frame is a leaf's, the entry of the function that the second called; else 0. */
+static uint64_t missed_caller(const struct address_space *space, const struct backtrace *trace)
+{
+    const struct mapping *leaf = address_space_find(space, trace->addresses[0]);
+    const struct mapping *outer = address_space_find(space, trace->addresses[1]);
+    uint64_t in_leaf = 0, site = 0;
+    if (!mapping_link_address(leaf, trace->addresses[0], &in_leaf) ||
+        !mapping_link_address(outer, trace->addresses[1], &site))
+        return 0;
+    const struct frame_rule *rule = image_frame_rule(leaf->image, in_leaf);
+    uint64_t target = arm64_call_target(image_file(outer->image), site);
+    return rule && frame_rule_uses_link(rule) && target ? trace->addresses[1] + target - site : 0;
+}
+
+void frame_guess_unwind(const struct address_space *space, struct registers registers,
+                        bool in_syscall, const struct stack_copy *stack, struct backtrace *trace)
+{
+    search(space, registers, in_syscall, stack, trace);
+    bool has_room = trace->depth > 1 && trace->depth < UNWIND_MAX_FRAMES;
+    uint64_t missed = registers.kind == ARCH_ARM64 && has_room ? missed_caller(space, trace) : 0;
+    if (!missed)
+        return;
+    memmove(&trace->addresses[2], &trace->addresses[1], (trace->depth++ - 1) * sizeof missed);
+    trace->addresses[1] = missed;
 }

@@ -1,5 +1,6 @@
 /* Procfs gives a blocked thread's stack pointer and program counter, but not its frame pointer,
- * without which unwinding stops at the first function that keeps one. This finds it. */
+ * without which unwinding stops at the first function that keeps one. This finds it. On arm64
+ * the link register is missing too, and with it the caller of a leaf function. */
 #pragma once
 
 #include "binary/unwind.h"

@@ -18,7 +18,8 @@ uint32_t stacks_push(struct stacks *stacks, uint32_t caller, uint32_t location);
 
 void stacks_deinit(struct stacks *stacks);
 
-enum sample_kind stacks_kind_of(const struct perf_sample *sample);
+enum sample_kind stacks_kind_of(const struct address_space *space,
+                                const struct perf_sample *sample);
 
 /** By unwinding if the sample has registers, else from its call chain. */
 void stacks_trace_user(const struct address_space *space, const struct perf_sample *sample,

@@ -137,9 +137,9 @@ static void take_sample(struct transcriber *transcriber, const struct perf_recor
     // A stop by ptrace shows that a thread was in the kernel, but not where.
     if (sample->in_kernel && sample->ip)
         stack = push_kernel_frames(transcriber, stack, sample);
-    struct event_sample event = {record->pid,    record->tid, record->time,
-                                 sample->weight, stack,       stacks_kind_of(sample),
-                                 .whole = whole};
+    enum sample_kind kind = stacks_kind_of(process->space, sample);
+    struct event_sample event = {record->pid, record->tid, record->time,  sample->weight,
+                                 stack,       kind,        .whole = whole};
     event_emit(&transcriber->sink, &(struct event){EVENT_SAMPLE, .sample = event});
 }
 

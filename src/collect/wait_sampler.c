@@ -57,6 +57,7 @@ static void begin(struct wait_sampler *waits, const struct host *host, int activ
     uint8_t stack[STACK_SIZE];
     if (blockage_read(host, waits->thread.tid, &blockage)) {
         fields.wait.in_syscall = blockage.in_syscall;
+        place->registers.kind = ARCH_NATIVE;
         place->ip = place->registers.value[ARCH_PC] = blockage.pc;
         place->registers.value[ARCH_SP] = blockage.sp;
         place->registers.value[FIRST_ARGUMENT] = blockage.arguments[0];

@@ -144,10 +144,10 @@ void perf_stacks_find(struct perf_stacks *stacks, const struct perf_event_attr *
     perf_record_split_chain(&sample, (const uint64_t *)(const void *)fields->chain.at,
                             reader_left(&fields->chain) / sizeof(uint64_t));
     read_user_state(stacks, attr, fields, &sample);
+    struct process *process = perf_tasks_process(stacks->tasks, fields->pid, fields->time);
     if (!sample.in_kernel || (sample.abi && sample.registers.flags &&
                               address_space_find(stacks->tasks->kernel, sample.ip)))
-        event->kind = stacks_kind_of(&sample);
-    struct process *process = perf_tasks_process(stacks->tasks, fields->pid, fields->time);
+        event->kind = stacks_kind_of(process->space, &sample);
     trace_user(stacks, process, attr, fields, &sample);
     event->whole = stacks->trace.whole;
     stacks->samples++;

@@ -38,7 +38,7 @@ bool glance_is_working(const struct glance *before, const struct glance *now)
     return glance_is_on_cpu(now) || (now->status.running && (ran_without_sleep || pushed_off));
 }
 
-static bool is_fragile(long call)
+bool blockage_is_fragile(long call)
 {
     switch (call) {
 #ifdef SYS_epoll_wait
@@ -68,7 +68,7 @@ bool blockage_read(const struct host *host, pid_t tid, struct blockage *out)
     if (count < 3)
         return false;
     *out = (struct blockage){.in_syscall = count > 3,
-                             .fragile = is_fragile(strtol(words[0], NULL, 10)),
+                             .fragile = blockage_is_fragile(strtol(words[0], NULL, 10)),
                              .number = strtoull(words[0], NULL, 10),
                              .sp = strtoull(words[count - 2], NULL, 16),
                              .pc = strtoull(words[count - 1], NULL, 16)};

@@ -40,5 +40,8 @@ struct blockage {
     uint64_t number, arguments[6], sp, pc;
 };
 
+/** By the number of its call. */
+bool blockage_is_fragile(long call);
+
 /** False if it runs, or if we may not know. */
 bool blockage_read(const struct host *host, pid_t tid, struct blockage *out);

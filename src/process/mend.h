@@ -6,13 +6,10 @@
 
 #include "process/tracee.h"
 
-/** Restarts a call that failed with EINTR, with its whole timeout, unless a handler runs first. */
-bool mend_failed_call(struct user_regs_struct *regs);
-
 /** Mends the call, if any, that a stopped thread is returning from, and stores its registers.
  * `*own` receives the registers as the program's own code left them. True if it changed any. */
 bool mend_call(struct tracee *tracee, const struct host *host, struct user_regs_struct *own);
 
 /** For a thread that has just made the call which finishes a mended one: gives it the registers
  * with which it would go back to the program's code. False if it is anywhere else. */
-bool mend_leave_stub(const struct memory *memory, struct user_regs_struct *regs);
+bool mend_leave_stub(const struct memory *memory, struct tracee *tracee);

@@ -11,8 +11,12 @@ sources += files(
   'target.c',
 )
 if x86
-  sources += files('follow.c', 'mend.c', 'sleeper.c', 'stops.c', 'timeout.c',
-                   'tracee.c', 'transfer.c')
+  sources += files('abi_x86.c', 'follow.c', 'sleeper.c', 'timeout.c')
+elif arm64
+  sources += files('abi_arm64.c')
+endif
+if x86 or arm64
+  sources += files('mend.c', 'stops.c', 'tracee.c', 'transfer.c')
   # Gives the linters the flags for the file that other architectures build.
   static_library('stops_unsupported', 'stops_unsupported.c', build_by_default: false,
     include_directories: include_directories('..'), dependencies: libraries)

@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "host/priority.h"
+#include "process/abi.h"
 #include "process/activity.h"
-#include "process/memory.h"
 #include "process/mend.h"
 #include "process/ptrace.h"
 #include "process/status.h"
@@ -13,8 +13,6 @@
 #include <sys/wait.h>
 
 enum {
-    USER_CODE_SEGMENT = 0x33,
-    RESUME_FLAG = 1 << 16, /* set in the flags that a fault saves */
     ALARM_REPEAT_NS = 500000,
     POLL_US = 200,
     SWEEP_NS = 100000000,
@@ -108,39 +106,6 @@ unsigned stops_pending(const struct stops *stops)
     return g_hash_table_size(stops->pending);
 }
 
-static bool is_string_instruction(const uint8_t *code, size_t size)
-{
-    enum {
-        REP = 0xf3,
-        REPNE = 0xf2,
-        OPERAND_SIZE = 0x66,
-        REX = 0x40,
-        MOVSB = 0xa4,
-        SCAS = 0xaf
-    };
-    size_t at = 0;
-    while (at < size && (code[at] == REP || code[at] == REPNE || code[at] == OPERAND_SIZE ||
-                         (code[at] & 0xf0) == REX))
-        at++;
-    return at && at < size && code[at] >= MOVSB && code[at] <= SCAS;
-}
-
-static void copy_state(struct stopped *stopped, const struct user_regs_struct *r)
-{
-    const uint64_t registers[STOPS_REGISTERS] = {r->rax, r->rbx, r->rcx, r->rdx,    r->rsi, r->rdi,
-                                                 r->rbp, r->rsp, r->rip, r->eflags, r->r8,  r->r9,
-                                                 r->r10, r->r11, r->r12, r->r13,    r->r14, r->r15};
-    memcpy(stopped->registers, registers, sizeof registers);
-    stopped->wide = r->cs == USER_CODE_SEGMENT;
-    stopped->in_syscall = (int64_t)r->orig_rax >= 0;
-    stopped->in_fault = !stopped->in_syscall && (r->eflags & RESUME_FLAG);
-    stopped->stack_size = memory_copy(stopped->tid, r->rsp, stopped->stack, STOPS_STACK_SIZE);
-    uint8_t code[4];
-    stopped->repeating =
-        stopped->in_fault &&
-        is_string_instruction(code, memory_copy(stopped->tid, r->rip, code, sizeof code));
-}
-
 /** A parent hears of an exit only after the tracer, and a process ends only after its threads. */
 static gboolean pass_on_exit(void *tid, G_GNUC_UNUSED void *value, G_GNUC_UNUSED void *unused)
 {
@@ -171,7 +136,7 @@ static const struct stopped *collect(struct stops *stops, pid_t tid)
         struct user_regs_struct own;
         mend_call(&tracee, stops->host, &own);
         if (stopped->seen)
-            copy_state(stopped, &own);
+            abi_describe(&own, stopped);
         stopped->held_ns = clock_now() - start;
         tracee_release(&tracee);
     }

@@ -3,7 +3,7 @@
 
 struct error *stops_probe(G_GNUC_UNUSED const struct host *host, G_GNUC_UNUSED pid_t pid)
 {
-    return error_create("sampling through ptrace needs an x86-64 machine");
+    return error_create("sampling through ptrace needs an x86-64 or arm64 machine");
 }
 
 struct stops *stops_create(G_GNUC_UNUSED const struct host *host, G_GNUC_UNUSED pid_t child)

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/scope.h"
+#include "process/abi.h"
 #include "process/activity.h"
 #include "process/mend.h"
 #include "process/ptrace.h"
@@ -63,7 +64,7 @@ static enum stop classify(struct tracee *tracee, const siginfo_t *child)
 {
     int signal = child->si_status & 0xff, event = child->si_status >> 8;
     if (child->si_code != CLD_TRAPPED || event == PTRACE_EVENT_EXIT ||
-        request(tracee, PTRACE_GETREGS, 0, (uintptr_t)&tracee->regs) < 0)
+        !abi_load(tracee->tid, &tracee->regs))
         return STOP_GONE;
     if (event == PTRACE_EVENT_EXEC)
         return STOP_EXEC;
@@ -140,7 +141,7 @@ static void settle(struct tracee *tracee, const struct host *host)
         return;
     struct user_regs_struct own;
     mend_call(tracee, host, &own);
-    if (tracee->stop == STOP_FAULT || (int64_t)own.orig_rax >= 0)
+    if (tracee->stop == STOP_FAULT || abi_call(tracee->tid, &own).number >= 0)
         tracee->stop = STOP_SIGNAL;
 }
 
@@ -282,6 +283,7 @@ struct error *tracee_catch(struct tracee *tracee, const struct host *host, pid_t
     return NULL;
 }
 
+#ifdef __x86_64__
 void tracee_catch_sleeper(struct tracee *tracee, const struct host *host, pid_t tid)
 {
     *tracee = (struct tracee){.tid = tid, .timer = -1, .interrupted = true};
@@ -292,6 +294,7 @@ void tracee_catch_sleeper(struct tracee *tracee, const struct host *host, pid_t 
     if (tracee->stop != STOP_GONE)
         mend_call(tracee, host, &own);
 }
+#endif
 
 enum stop tracee_poll(struct tracee *tracee)
 {
@@ -300,9 +303,18 @@ enum stop tracee_poll(struct tracee *tracee)
 
 bool tracee_store(const struct tracee *tracee)
 {
-    return request(tracee, PTRACE_SETREGS, 0, (uintptr_t)&tracee->regs) == 0;
+    return abi_store(tracee->tid, &tracee->regs);
 }
 
+bool tracee_has_handler_due(const struct tracee *tracee, const struct host *host)
+{
+    struct thread_status status;
+    uint64_t arriving = tracee->signal ? UINT64_C(1) << (tracee->signal - 1) : 0;
+    return !status_read(host, tracee->tid, &status) ||
+           ((status.pending | arriving) & status.caught & ~status.blocked);
+}
+
+#ifdef __x86_64__
 enum stop tracee_run(struct tracee *tracee, uint64_t timeout_ns)
 {
     tracee->regs.orig_rax = UINT64_MAX;
@@ -316,6 +328,7 @@ enum stop tracee_run(struct tracee *tracee, uint64_t timeout_ns)
     tracee->regs.orig_rax = UINT64_MAX;
     return tracee->stop;
 }
+#endif
 
 enum stop tracee_step_syscall(struct tracee *tracee)
 {
@@ -363,7 +376,8 @@ bool tracee_is_in_sequence(const struct tracee *tracee, const struct memory *mem
            memory_read(memory, area + offsetof(struct rseq, rseq_cs), &descriptor,
                        sizeof descriptor) &&
            descriptor && memory_read(memory, descriptor, &sequence, sizeof sequence) &&
-           tracee->regs.rip - sequence.start_ip < sequence.post_commit_offset;
+           abi_call(tracee->tid, &tracee->regs).pc - sequence.start_ip <
+               sequence.post_commit_offset;
 }
 
 void tracee_release(struct tracee *tracee)

@@ -36,7 +36,8 @@ struct tracee {
  * Call tracee_release in either case. */
 struct error *tracee_catch(struct tracee *tracee, const struct host *host, pid_t tid, int signal);
 
-/** Attaches to a thread that sleeps in a call which can be restarted unnoticed, and stops it. */
+/** Attaches to a thread that sleeps in a call which can be restarted unnoticed, and stops it.
+ * Only on x86-64, like tracee_run. */
 void tracee_catch_sleeper(struct tracee *tracee, const struct host *host, pid_t tid);
 
 /** Sets `stop` for a thread that is attached already. Never waits. */
@@ -51,6 +52,9 @@ enum stop tracee_step_syscall(struct tracee *tracee);
 
 /** Writes `regs` back now, so that they hold even if the tracer dies. */
 bool tracee_store(const struct tracee *tracee);
+
+/** Whether a handler of its own will run as soon as it is resumed, or it is gone. */
+bool tracee_has_handler_due(const struct tracee *tracee, const struct host *host);
 
 /** Whether it is in a stop that the tracer may resume as it likes. */
 static inline bool tracee_is_held(const struct tracee *tracee)

@@ -11,9 +11,9 @@
 #include <sys/sysmacros.h>
 #include <sys/xattr.h>
 
-enum transfer transfer_of(const struct user_regs_struct *regs)
+enum transfer transfer_of(long number)
 {
-    switch (regs->orig_rax) {
+    switch (number) {
     case SYS_read:
     case SYS_write:
     case SYS_pread64:
@@ -49,18 +49,17 @@ static bool is_stream(const char *path)
     return strstr(protocol, "TCP") || strstr(protocol, "STREAM");
 }
 
-bool transfer_persists(const struct host *host, pid_t tid, const struct user_regs_struct *regs)
+bool transfer_persists(const struct host *host, pid_t tid, const struct syscall *call)
 {
-    uint64_t call = regs->orig_rax;
-    if (call == SYS_getrandom)
+    if (call->number == SYS_getrandom)
         return true;
-    int fd = (int)regs->rdi;
+    int fd = (int)call->arguments[0];
     g_autofree char *path = g_strdup_printf("%s/proc/%d/fd/%d", host->root, tid, fd);
     struct stat file;
     if (stat(path, &file) != 0)
         return false;
-    uint64_t flags = transfer_of(regs) == TRANSFER_MESSAGE ? regs->rdx : regs->r10;
-    switch (call) {
+    uint64_t flags = call->arguments[transfer_of(call->number) == TRANSFER_MESSAGE ? 2 : 3];
+    switch (call->number) {
     case SYS_read:
     case SYS_readv:
     case SYS_pread64:

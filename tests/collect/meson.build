@@ -1,11 +1,14 @@
 suites += {'name': 'attribution', 'sources': files('test_attribution.c') + workbench}
 if x86
   suites += {'name': 'unwind', 'sources': files('test_unwind.c', 'stepper.c') + workbench}
+elif arm64
+  suites += {'name': 'unwind', 'sources': files('test_unwind_arm64.c', 'stepper.c') + workbench,
+             'depends': stack_programs}
 endif
 foreach name : ['procfs', 'records']
   suites += {'name': name, 'sources': files('test_' + name + '.c') + workbench}
 endforeach
-if x86
+if x86 or arm64
   suites += {'name': 'stops', 'sources': files('test_stops.c') + workbench, 'depends': [confine]}
 endif
 suites += {'name': 'pace', 'sources': files('test_pace.c')}

@@ -2,12 +2,17 @@
 
 #include "binary/unwind.h"
 #include "collect/names_owner.h"
+#include "process/abi.h"
 #include "workbench.h"
 
-#include <fcntl.h>
 #include <sys/ptrace.h>
-#include <sys/user.h>
 #include <sys/wait.h>
+
+#ifdef __aarch64__
+#define BREAKPOINT_CODE TRAP_BRKPT
+#else
+#define BREAKPOINT_CODE SI_KERNEL
+#endif
 
 struct stepper {
     pid_t pid;
@@ -16,7 +21,7 @@ struct stepper {
     struct processes *processes;
     struct names *names;
     struct backtrace trace;
-    uint8_t stack[1 << 16];
+    struct stopped stopped;
 };
 
 static int await_stop(const struct stepper *stepper)
@@ -52,6 +57,12 @@ void stepper_continue(struct stepper *stepper)
 {
     for (long signal = 0; signal != SIGTRAP; signal = await_stop(stepper))
         ptrace(PTRACE_CONT, stepper->pid, 0, signal);
+#ifdef __aarch64__
+    struct user_regs_struct regs;
+    assert_true(abi_load(stepper->pid, &regs));
+    regs.pc += 4; // past the breakpoint
+    assert_true(abi_store(stepper->pid, &regs));
+#endif
     // After a loss of records, the mappings are read afresh.
     processes_apply(stepper->processes, &(struct perf_record){.type = PERF_RECORD_LOST});
 }
@@ -62,21 +73,26 @@ bool stepper_step(struct stepper *stepper)
     assert_int_equal(await_stop(stepper), SIGTRAP);
     siginfo_t signal = {0};
     ptrace(PTRACE_GETSIGINFO, stepper->pid, 0, &signal);
-    return signal.si_code != SI_KERNEL;
+    return signal.si_code != BREAKPOINT_CODE;
 }
 
 static void take_trace(struct stepper *stepper, const struct process *process)
 {
-    struct user_regs_struct r = {0};
-    assert_int_equal(ptrace(PTRACE_GETREGS, stepper->pid, 0, &r), 0);
-    struct registers registers = {{r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8,
-                                   r.r9, r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip},
-                                  r.eflags};
-    AUTO_FD int memory = open(text_of("/proc/%d/mem", stepper->pid), O_RDONLY);
-    ssize_t size = pread(memory, stepper->stack, sizeof stepper->stack, (off_t)r.rsp);
-    assert_true(size > 0);
-    unwind(process->space, registers, false, &(struct stack_copy){r.rsp, stepper->stack, size},
-           &stepper->trace);
+    struct user_regs_struct regs;
+    assert_true(abi_load(stepper->pid, &regs));
+    stepper->stopped.tid = stepper->pid;
+    abi_describe(&regs, &stepper->stopped);
+    struct reader sampled =
+        reader_over(stepper->stopped.registers, sizeof stepper->stopped.registers);
+    struct registers registers = {0};
+    arch_read_registers(&sampled, &registers);
+    struct stack_copy stack = {registers.value[ARCH_SP], stepper->stopped.stack,
+                               stepper->stopped.stack_size};
+    assert_true(stack.size > 0);
+#ifdef __aarch64__
+    registers.value[ARCH_PC] = regs.pc; // before a system call, it was given as after
+#endif
+    unwind(process->space, registers, false, &stack, &stepper->trace);
 }
 
 const char *stepper_stack(struct stepper *stepper)
@@ -105,4 +121,32 @@ void stepper_destroy(struct stepper *stepper)
     modules_destroy(stepper->modules);
     profile_destroy(stepper->profile);
     g_free(stepper);
+}
+
+const char *stack_at_breakpoint(const char *command)
+{
+    AUTO(stepper) stepper = stepper_create(command);
+    return stepper_stack(stepper);
+}
+
+const char *stacks_stepped(const char *command)
+{
+    AUTO(stepper) stepper = stepper_create(command);
+    g_autoptr(GString) all = g_string_new("");
+    const char *last = "";
+    do {
+        const char *stack = stepper_stack(stepper);
+        if (!g_str_has_prefix(stack, "main"))
+            fail_msg("%s follows %s", stack, last);
+        if (!g_str_equal(stack, last))
+            g_string_append_printf(all, "%s\n", stack);
+        last = stack;
+    } while (stepper_step(stepper));
+    return text_of("%s", all->str);
+}
+
+void assert_matches(const char *text, const char *pattern)
+{
+    if (!g_regex_match_simple(pattern, text, G_REGEX_MULTILINE, 0))
+        fail_msg("nothing matches %s in:\n%s", pattern, text);
 }

@@ -23,3 +23,10 @@ const char *stepper_stack(struct stepper *stepper);
 
 void stepper_destroy(struct stepper *stepper);
 DEFINE_AUTO(stepper)
+
+const char *stack_at_breakpoint(const char *command);
+
+/** The stacks up to the next breakpoint, a line for each change. All must be whole. */
+const char *stacks_stepped(const char *command);
+
+void assert_matches(const char *text, const char *pattern);

@@ -1,4 +1,5 @@
 /* Stops a child at the worst moment, inside a system call, and checks that it cannot tell. */
+#include "process/abi.h"
 #include "process/activity.h"
 #include "process/family.h"
 #include "process/mend.h"
@@ -155,6 +156,34 @@ TEST(a_signal_of_the_programs_own_still_cuts_a_write_short)
     assert_succeeds(child);
 }
 
+static bool is_interrupted(int fd)
+{
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = ignore}, NULL);
+    return !polls(fd) && errno == EINTR;
+}
+
+TEST(a_call_that_a_handler_broke_stays_broken_at_every_later_stop)
+{
+    struct child child = start(is_interrupted);
+    await_sleep(child);
+    assert_int_equal(ptrace(PTRACE_SEIZE, child.pid, 0, PTRACE_O_TRACESYSGOOD), 0);
+    kill(child.pid, SIGUSR1);
+    struct tracee tracee = {.tid = child.pid, .timer = -1};
+    while (tracee_poll(&tracee) == STOP_NONE)
+        g_usleep(100);
+    struct user_regs_struct own;
+    mend_call(&tracee, host_real(), &own);
+    // Into the call that ends the handler, out of it, and on to a stop.
+    tracee_step_syscall(&tracee);
+    tracee_step_syscall(&tracee);
+    ptrace(PTRACE_INTERRUPT, child.pid, 0, 0);
+    assert_int_equal(tracee_step_syscall(&tracee), STOP_ASKED);
+    assert_int_equal(abi_call(child.pid, &tracee.regs).result, -EINTR);
+    assert_false(mend_call(&tracee, host_real(), &own));
+    tracee_release(&tracee);
+    assert_succeeds(child);
+}
+
 static void *sleep_for_ever(G_GNUC_UNUSED void *unused)
 {
     pause();
@@ -193,6 +222,12 @@ static bool becomes_somebody(int fd)
     return false;
 }
 
+static bool has_run_exec(const struct tracee *tracee)
+{
+    struct syscall call = abi_call(tracee->tid, &tracee->regs);
+    return call.number == SYS_execve && call.result == 0;
+}
+
 /** Traces a child through the exec of a set-uid program, and mends that if asked. */
 static bool keeps_set_uid(bool mend)
 {
@@ -204,7 +239,7 @@ static bool keeps_set_uid(bool mend)
         abort();
     while (tracee_poll(&tracee) == STOP_NONE)
         g_usleep(100);
-    while (tracee.stop != STOP_GONE && (tracee.regs.orig_rax != SYS_execve || tracee.regs.rax))
+    while (tracee.stop != STOP_GONE && !has_run_exec(&tracee))
         tracee_step_syscall(&tracee);
     struct user_regs_struct own;
     if (mend)
@@ -219,7 +254,7 @@ TEST(an_exec_that_was_traced_keeps_its_set_uid)
 {
     if (geteuid() != 0)
         skip();
-    shell("chmod 755 .; install -o %d -m 4755 /usr/bin/id id", SOMEBODY);
+    shell("chmod 755 .; cp /usr/bin/id id; chown %d id; chmod 4755 id", SOMEBODY);
     const char *as_nobody = "$BUILD_ROOT/tests/programs/confine";
     if (strtol(shell("%s ./id -u", as_nobody), NULL, 10) != SOMEBODY)
         skip(); // mounted nosuid
@@ -238,6 +273,7 @@ int main(void)
         cmocka_unit_test(a_read_that_waits_for_all_gets_all),
         cmocka_unit_test(epoll_wait_gets_no_eintr),
         cmocka_unit_test(a_signal_of_the_programs_own_still_cuts_a_write_short),
+        cmocka_unit_test(a_call_that_a_handler_broke_stays_broken_at_every_later_stop),
         cmocka_unit_test(a_process_that_is_killed_with_a_thread_attached_still_ends),
         ON_WORKBENCH(an_exec_that_was_traced_keeps_its_set_uid),
     };

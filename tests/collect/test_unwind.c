@@ -7,35 +7,6 @@ static void build(const char *flags)
     shell("gcc -O2 %s $PROGRAMS/stacks.c -o app", flags);
 }
 
-static const char *stack_at_breakpoint(const char *command)
-{
-    AUTO(stepper) stepper = stepper_create(command);
-    return stepper_stack(stepper);
-}
-
-/** The stacks up to the next breakpoint, a line for each change. All must be whole. */
-static const char *stacks_stepped(const char *command)
-{
-    AUTO(stepper) stepper = stepper_create(command);
-    g_autoptr(GString) all = g_string_new("");
-    const char *last = "";
-    do {
-        const char *stack = stepper_stack(stepper);
-        if (!g_str_has_prefix(stack, "main"))
-            fail_msg("%s follows %s", stack, last);
-        if (!g_str_equal(stack, last))
-            g_string_append_printf(all, "%s\n", stack);
-        last = stack;
-    } while (stepper_step(stepper));
-    return text_of("%s", all->str);
-}
-
-static void assert_matches(const char *text, const char *pattern)
-{
-    if (!g_regex_match_simple(pattern, text, G_REGEX_MULTILINE, 0))
-        fail_msg("nothing matches %s in:\n%s", pattern, text);
-}
-
 static const char *const LAYOUTS[] = {
     "-fuse-ld=bfd",
     "-fuse-ld=bfd -no-pie -Wl,-z,noseparate-code",

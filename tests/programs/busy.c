@@ -86,11 +86,17 @@ static void command(char *script)
 /** A page of generated code, at a fixed address, that calls its argument from a proper frame. */
 static FRAME void generated(void)
 {
+#ifdef __aarch64__
+    // stp x29, x30, [sp, -48]!; mov x29, sp; blr x0; ldp x29, x30, [sp], 48; ret
+    static const unsigned code[] = {0xa9bd7bfd, 0x910003fd, 0xd63f0000, 0xa8c37bfd, 0xd65f03c0};
+#else
     static const unsigned char code[] = {0x55, 0x48, 0x89, 0xe5,  // push rbp; mov rbp, rsp
                                          0xff, 0xd7, 0x5d, 0xc3}; // call rdi; pop rbp; ret
+#endif
     void *page = mmap((void *)0x70000000, sizeof code, PROT_READ | PROT_WRITE | PROT_EXEC,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
     memcpy(page, code, sizeof code);
+    __builtin___clear_cache(page, (char *)page + sizeof code);
     ((void (*)(void (*)(void)))page)(spin);
     sink++;
 }

@@ -8,13 +8,21 @@
 #include <unistd.h>
 
 #define FRAME __attribute__((noipa))
+#ifdef __aarch64__
+#define BREAKPOINT() __asm__ volatile("brk #0; nop")
+#define UNDEFINED "udf #0"
+#define CALLEE_SAVED "x19", "x20"
+#else
 #define BREAKPOINT() __asm__ volatile("int3; nop")
+#define UNDEFINED "ud2"
+#define CALLEE_SAVED "rbx", "r12"
+#endif
 
 static volatile int sink;
 
 static FRAME void leaf(volatile char *bytes)
 {
-    __asm__ volatile("" : : "r"(bytes) : "rbx", "r12", "memory");
+    __asm__ volatile("" : : "r"(bytes) : CALLEE_SAVED, "memory");
 }
 
 static FRAME void realigned(int size)
@@ -59,7 +67,7 @@ static FRAME void interrupted(void)
 void faults_at_entry(void);
 __asm__(".pushsection .text\n"
         ".type faults_at_entry, @function\n"
-        "faults_at_entry: .cfi_startproc; ud2; .cfi_endproc\n"
+        "faults_at_entry: .cfi_startproc; " UNDEFINED "; .cfi_endproc\n"
         ".size faults_at_entry, . - faults_at_entry\n"
         ".popsection");
 

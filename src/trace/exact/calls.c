@@ -1,6 +1,7 @@
 #include "trace/exact/calls.h"
 
 #include "base/clock.h"
+#include "process/abi.h"
 #include "process/mend.h"
 #include "process/sleeper.h"
 #include "process/timeout.h"
@@ -22,7 +23,7 @@ static bool make_own_call(struct thread *thread)
 {
     struct user_regs_struct *regs = &thread->tracee.regs;
     struct insn insn = space_decode(thread->space, regs->rip);
-    if (insn.mnemonic != ZYDIS_MNEMONIC_SYSCALL || insn.length != ARCH_SYSCALL_SIZE)
+    if (insn.mnemonic != ZYDIS_MNEMONIC_SYSCALL || insn.length != ABI_SYSCALL_LENGTH)
         return false;
     regs->rcx = regs->rip = insn_end(&insn);
     regs->r11 = regs->eflags;
@@ -34,7 +35,7 @@ static bool make_own_call(struct thread *thread)
 static void put_off(struct thread *thread)
 {
     struct user_regs_struct *regs = &thread->tracee.regs;
-    regs->rip -= ARCH_SYSCALL_SIZE;
+    regs->rip -= ABI_SYSCALL_LENGTH;
     regs->rax = regs->orig_rax;
     thread_skip_call(thread);
 }
@@ -65,7 +66,7 @@ const char *calls_begin(struct thread *thread)
         put_off(thread);
         return objection;
     }
-    uint64_t address = regs->rip - ARCH_SYSCALL_SIZE;
+    uint64_t address = regs->rip - ABI_SYSCALL_LENGTH;
     if (!thread->stray.reason && !call->restarting && !space_is_stub(space, address))
         ledger_system_call(&space->weave.ledger, address);
     thread_end_stray(thread);
@@ -83,7 +84,7 @@ const char *calls_begin(struct thread *thread)
 static bool may_be_short(const struct thread *thread)
 {
     const struct user_regs_struct *regs = &thread->tracee.regs;
-    enum transfer transfer = transfer_of(regs);
+    enum transfer transfer = transfer_of((long)regs->orig_rax);
     return transfer != TRANSFER_NONE && (int64_t)regs->rax > 0 &&
            (transfer != TRANSFER_BUFFER || regs->rax < regs->rdx);
 }
@@ -93,7 +94,7 @@ static void mend(struct thread *thread)
 {
     struct user_regs_struct *regs = &thread->tracee.regs, own;
     bool is_exec = regs->orig_rax == SYS_execve && regs->rax == 0;
-    if (mend_failed_call(regs)) {
+    if (abi_restart(&thread->tracee, thread->space->setting->host)) {
         thread->call.mended = true;
         // The kernel restarts a call only on its way through the handling of signals.
         follow_interrupt(&thread->tracee);

@@ -112,7 +112,8 @@ static void sample(struct exact *exact, struct thread *thread, bool in_syscall)
                                   in_syscall,
                                   {{r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8,
                                     r.r9, r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip},
-                                   r.eflags}};
+                                   r.eflags,
+                                   ARCH_X86_64}};
     thread->sampled_ns = cpu_ns;
     exact->setting.observer->sampled(exact->setting.observer->context, thread_id_of(thread),
                                      &sample);
@@ -152,7 +153,7 @@ static void carry_on(struct exact *exact, struct thread *thread, bool from_call)
     struct user_regs_struct *regs = &thread->tracee.regs;
     bool was_in_cache = thread->in_cache, broken = !was_in_cache && calls_is_broken(regs);
     if (!was_in_cache && !broken && space_is_stub(space, regs->rip))
-        mend_leave_stub(&space->memory, regs);
+        mend_leave_stub(&space->memory, &thread->tracee);
     if (thread->sample_due && !space->refusal)
         sample(exact, thread, from_call);
     if (!was_in_cache && !broken && !space->refusal && !thread_enter(thread))
