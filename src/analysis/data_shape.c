@@ -1,6 +1,7 @@
 #include "analysis/data_shape.h"
 
 #include "base/table.h"
+#include "profile/parts.h"
 
 #include <math.h>
 
@@ -273,6 +274,15 @@ static void guess_fields(struct data_shape *shape, struct span samples)
     table_deinit(&sizes);
 }
 
+/** Each process of a merge has the data at an address of its own, so offsets would not agree. */
+static struct span first_process(struct span samples)
+{
+    FOR_EACH_SAMPLE (samples)
+        if (sample->batch->pid != samples.first->batch->pid)
+            return (struct span){samples.first, sample};
+    return samples;
+}
+
 void data_shape_init(struct data_shape *shape, const struct profile *profile,
                      const struct data_sample *samples, size_t count)
 {
@@ -287,7 +297,8 @@ void data_shape_init(struct data_shape *shape, const struct profile *profile,
         shape->element_bytes = shape->type->size;
         find_named_fields(shape, span);
     } else if (object && object->region != REGION_STACK) {
-        guess_fields(shape, span);
+        guess_fields(shape,
+                     shape->anchored || parts_count(profile) == 1 ? span : first_process(span));
     }
 }
 

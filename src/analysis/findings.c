@@ -3,6 +3,7 @@
 #include "analysis/evidence.h"
 #include "analysis/rates.h"
 #include "profile/heap.h"
+#include "profile/mpi.h"
 
 enum {
     MIN_FINDING_SAMPLES = 4 /* that its cost must amount to */
@@ -112,9 +113,11 @@ void findings_add(struct diagnosis *diagnosis, const struct profile *profile, st
                             .core = core,
                             .run_ns = run_ns,
                             .least_ns = MAX(MIN_COST * run_ns, MIN_FINDING_SAMPLES * sample_ns)};
+    // A rank that waits faster finishes no sooner.
+    g_autofree bool *in_mpi = mpi_find_functions(profile);
     for (unsigned i = 0; i < profile->functions->len; i++) {
         const struct profile_function *function = profile->functions->pdata[i];
-        if (heap_is_shim(function->module))
+        if (heap_is_shim(function->module) || in_mpi[function->id])
             continue;
         double own_ns = (double)function->sampled.self_ns;
         double fault_ns = rates_fault_ns(profile, &function->sampled);

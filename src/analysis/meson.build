@@ -21,6 +21,7 @@ sources += files(
   'findings.c',
   'flow.c',
   'graph.c',
+  'imbalance.c',
   'listing.c',
   'memory.c',
   'pipeline.c',

@@ -47,7 +47,7 @@ static const struct argp PARSER = {
     .options = OPTIONS,
     .parser = parse_option,
     .children = READING_OPTIONS,
-    .args_doc = "[FILE] -f FUNCTION",
+    .args_doc = "[FILE...] -f FUNCTION",
     .doc = "Show a function's source and instructions, with the time, executions, load latency and "
            "misprediction rate of each. FILE is the newest *.stallmap in this folder unless "
            "given.\v"

@@ -139,13 +139,6 @@ void arguments_refuse(const struct argp_state *state, const char *format, ...)
     exit(EXIT_USAGE);
 }
 
-void arguments_take_file(const struct argp_state *state, const char *argument, const char **file)
-{
-    if (*file)
-        arguments_refuse(state, "one recording at a time, not '%s' and '%s'", *file, argument);
-    *file = argument;
-}
-
 uint64_t arguments_seconds(const struct argp_state *state, const char *option, const char *text)
 {
     char *end;

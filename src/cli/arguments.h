@@ -32,6 +32,3 @@ uint64_t arguments_seconds(const struct argp_state *state, const char *option, c
 
 /** A number of rows, or UINT_MAX for 'all'. Refuses anything else. */
 unsigned arguments_limit(const struct argp_state *state, const char *text);
-
-/** Stores the FILE argument, and refuses a second one. */
-void arguments_take_file(const struct argp_state *state, const char *argument, const char **file);

@@ -22,7 +22,7 @@ static const struct argp PARSER = {
     .options = OPTIONS,
     .parser = parse_option,
     .children = READING_OPTIONS,
-    .args_doc = "[FILE]",
+    .args_doc = "[FILE...]",
     .doc = "Show how control flows through the hot functions: taken branches and their "
            "mispredictions, indirect targets, loop trip counts, cycles for each basic block, and "
            "the commonest paths. FILE is the newest *.stallmap in this folder unless given.\v"

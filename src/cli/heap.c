@@ -48,7 +48,7 @@ static const struct argp PARSER = {
     .options = OPTIONS,
     .parser = parse_option,
     .children = OUTPUT_OPTIONS,
-    .args_doc = "[FILE]",
+    .args_doc = "[FILE...]",
     .doc = "Show what a program allocated, by site and by stack: bytes, calls, short-lived blocks, "
            "the peak, leaks, and live bytes over time. FILE was recorded with --heap or "
            "--heap=exact, and is the newest *.stallmap in this folder unless given.\v"
@@ -76,7 +76,7 @@ int heap_command(int argc, char **argv)
     arguments_parse(&PARSER, argc, argv, &options);
     AUTO(reading) reading = NULL;
     struct error *error =
-        reading_create(options.request.file, &(struct reading_options){0}, &reading);
+        reading_create_merged(options.request.files, &(struct reading_options){0}, &reading);
     if (!error && !heap_was_asked_for(reading->profile))
         error = error_create("%s holds no allocations; record with --heap or --heap=exact",
                              reading->path);

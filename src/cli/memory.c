@@ -45,7 +45,7 @@ static const struct argp PARSER = {
     .options = OPTIONS,
     .parser = parse_option,
     .children = READING_OPTIONS,
-    .args_doc = "[FILE]",
+    .args_doc = "[FILE...]",
     .doc = "Show which data is slow: accesses, stalls, cache levels and TLB misses by region and "
            "object; strides, fields, working set and load latency; cache lines that threads share; "
            "remote accesses; and page faults. FILE is the newest *.stallmap in this folder unless "

@@ -9,6 +9,7 @@ cli_sources = files(
   'machine.c',
   'main.c',
   'memory.c',
+  'output_name.c',
   'pipeline.c',
   'reading.c',
   'record.c',

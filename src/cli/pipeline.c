@@ -43,12 +43,12 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case ARGP_KEY_END:
         if (!options->request.function)
             arguments_refuse(state, "name a function with -f");
-        if (options->request.binary && (options->request.file || options->request.counts ||
+        if (options->request.binary && (options->request.files || options->request.counts ||
                                         filter_is_set(&options->request.reading.filter)))
             arguments_refuse(state, "--binary reads no recording, so leave out %s",
-                             options->request.file
-                                 ?: options->request.counts ? "--counts"
-                                                            : "the filters");
+                             options->request.files    ? options->request.files[0]
+                             : options->request.counts ? "--counts"
+                                                       : "the filters");
         return 0;
     default:
         return request_parse(&options->request, key, argument, state);
@@ -74,7 +74,7 @@ static const struct argp PARSER = {
     .options = OPTIONS,
     .parser = parse_option,
     .children = READING_OPTIONS,
-    .args_doc = "[FILE] -f FUNCTION\n--binary ELF -f FUNCTION",
+    .args_doc = "[FILE...] -f FUNCTION\n--binary ELF -f FUNCTION",
     .doc =
         "Find a function's loops, and say how many cycles an iteration takes and what bounds it: "
         "a chain of dependencies, a port, the divider or the core's width. FILE is the newest "

@@ -5,48 +5,18 @@
 #include "cli/terminal.h"
 #include "collect/code.h"
 #include "collect/static_file.h"
-#include "import/any_file.h"
+#include "merge/inputs.h"
+#include "merge/merge.h"
 #include "profile/match.h"
 #include "report/candidates.h"
 #include "report/figure.h"
 #include "report/wording.h"
-
-#include <sys/stat.h>
 
 enum {
     EVENTS_BETWEEN_CLOCK_READS = 4096,
     PROGRESS_DELAY_NS = 500000000,
     PROGRESS_PERIOD_NS = 100000000,
 };
-
-static bool is_later(struct timespec a, struct timespec b)
-{
-    return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
-}
-
-static struct error *find_newest(char **path)
-{
-    g_autoptr(GDir) folder = g_dir_open(".", 0, NULL);
-    if (!folder)
-        return error_from_errno("cannot look for a recording in this folder");
-    struct timespec newest = {0};
-    for (const char *name; (name = g_dir_read_name(folder));) {
-        struct stat file;
-        bool is_perf = g_str_equal(name, "perf.data");
-        if (!(is_perf || g_str_has_suffix(name, ".stallmap")) || stat(name, &file) != 0 ||
-            !(S_ISREG(file.st_mode) || (is_perf && S_ISDIR(file.st_mode))))
-            continue;
-        if (!*path || is_later(file.st_mtim, newest)) {
-            newest = file.st_mtim;
-            g_free(*path);
-            *path = g_strdup(name);
-        }
-    }
-    if (!*path)
-        return error_create("no *.stallmap recording in this folder; name one, or make one with "
-                            "'stallmap record PROGRAM'");
-    return NULL;
-}
 
 struct progress {
     struct event_sink next;
@@ -63,20 +33,25 @@ static void show_progress(struct progress *progress, const char *stage)
     progress->shown = true;
 }
 
-static void take_with_progress(void *context, const struct event *event)
+static void count_event(void *context, G_GNUC_UNUSED const struct event *event)
 {
     struct progress *progress = context;
     if (++progress->events % EVENTS_BETWEEN_CLOCK_READS == 0)
         show_progress(progress, "Reading:");
-    event_emit(&progress->next, event);
+}
+
+static void take_with_progress(void *context, const struct event *event)
+{
+    count_event(context, event);
+    event_emit(&((struct progress *)context)->next, event);
 }
 
 static struct error *read_and_diagnose(struct reading *reading, const char *symfs,
                                        struct progress *progress)
 {
     bool damaged = false;
-    struct event_sink sink = {take_with_progress, progress};
-    TRY(any_file_read(reading->path, symfs, &sink, &damaged));
+    struct event_sink sink = {take_with_progress, progress}, tick = {count_event, progress};
+    TRY(merge_read(reading->paths, symfs, &sink, &tick, &damaged));
     if (progress->shown)
         progress->due = 0;
     show_progress(progress, "Analysing");
@@ -85,16 +60,18 @@ static struct error *read_and_diagnose(struct reading *reading, const char *symf
     return NULL;
 }
 
-struct error *reading_create(const char *path, const struct reading_options *options,
-                             struct reading **out)
+struct error *reading_create_merged(const char *const *names, const struct reading_options *options,
+                                    struct reading **out)
 {
     const struct filter *filter = &options->filter;
     AUTO(reading) reading = g_new0(struct reading, 1);
     reading->profile = profile_create();
     reading->profile->filter = *filter;
-    reading->path = g_strdup(path);
-    if (!path)
-        TRY(find_newest(&reading->path));
+    TRY(inputs_list(names, &reading->paths));
+    const char *first = reading->paths->pdata[0];
+    reading->path = reading->paths->len == 1
+                        ? g_strdup(first)
+                        : g_strdup_printf("%s and %u more", first, reading->paths->len - 1);
 
     struct progress progress = {.next = profile_sink(reading->profile),
                                 .due = clock_now() + PROGRESS_DELAY_NS,
@@ -110,12 +87,20 @@ struct error *reading_create(const char *path, const struct reading_options *opt
                             reading->path, words);
     }
 
-    reading->report = (struct report){.profile = reading->profile,
-                                      .diagnosis = reading->diagnosis,
-                                      .path = path ? reading->path : NULL,
-                                      .symfs = options->symfs};
+    reading->report =
+        (struct report){.profile = reading->profile,
+                        .diagnosis = reading->diagnosis,
+                        .path = names ? names[0] : NULL,
+                        .more_paths = names && names[0] && names[1] ? names + 1 : NULL,
+                        .symfs = options->symfs};
     *out = g_steal_pointer(&reading);
     return NULL;
+}
+
+struct error *reading_create(const char *name, const struct reading_options *options,
+                             struct reading **out)
+{
+    return reading_create_merged((const char *[]){name, NULL}, options, out);
 }
 
 /** Lets NAME@FILE choose, without reading the debug information of every other function. */
@@ -177,6 +162,7 @@ void reading_destroy(struct reading *reading)
     if (reading->diagnosis)
         diagnosis_destroy(reading->diagnosis);
     profile_destroy(reading->profile);
+    g_clear_pointer(&reading->paths, g_ptr_array_unref);
     g_free(reading->path);
     g_free(reading);
 }

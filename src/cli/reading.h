@@ -9,7 +9,8 @@ struct reading_options {
 };
 
 struct reading {
-    char *path;
+    char *path;       /* for messages: of a merge, "a.stallmap and 3 more" */
+    GPtrArray *paths; /* the files that were read, for merge_read; NULL for a binary */
     struct profile *profile;
     struct diagnosis *diagnosis;
     struct report report;
@@ -17,9 +18,13 @@ struct reading {
     struct reading *counts; /* or NULL */
 };
 
-/** A `path` of NULL stands for the newest recording in the working folder, and "-" for standard
- * input. Shows progress on a terminal when it takes long. */
-struct error *reading_create(const char *path, const struct reading_options *options,
+/** Reads and merges all that inputs_list makes of `names`, which must outlive the result. Shows
+ * progress on a terminal when it takes long. */
+struct error *reading_create_merged(const char *const *names, const struct reading_options *options,
+                                    struct reading **out);
+
+/** Likewise for one name, or NULL. */
+struct error *reading_create(const char *name, const struct reading_options *options,
                              struct reading **out);
 
 /** The functions of an ELF file, with no samples, and with the code of the one that fits `query`.

@@ -1,12 +1,12 @@
 #include "cli/record.h"
 
 #include "cli/arguments.h"
+#include "cli/output_name.h"
 #include "collect/exact_recorder.h"
 #include "collect/heap_recorder.h"
 #include "host/perf_access.h"
 #include "process/shield.h"
 #include "process/status.h"
-#include "recording/output.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -123,7 +123,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 
 static const struct argp_option OPTIONS[] = {
     {"output", 'o', "FILE", 0,
-     "Write the recording here, not to PROGRAM-DATE-TIME.stallmap. An existing file first moves to "
+     "Write the recording to this file or folder, not to PROGRAM-DATE-TIME.stallmap. %r is the "
+     "rank, %h the host and %p a process id. Under mpirun or srun each rank has its own file. An "
+     "existing file first moves to "
      "FILE.~N~",
      0},
     {"pid", 'p', "PID", 0,
@@ -156,6 +158,7 @@ static const struct argp PARSER = {
            "Examples:\n"
            "  stallmap record ./app input.txt\n"
            "  stallmap record -o build.stallmap make -j8\n"
+           "  mpirun -n 4 stallmap record -o run/ ./app\n"
            "  stallmap record -p 4242 -d 10\n"
            "  stallmap record --delay 2 ./slow-starter\n"
            "  stallmap record --exact -o counts.stallmap ./app input.txt\n"
@@ -196,6 +199,16 @@ static struct error *record_to(struct output *output, const struct options *opti
     return error;
 }
 
+static void announce(const struct output *output, bool ranked)
+{
+    const char *others = ranked ? ", and each other rank to a file of its own" : "";
+    if (output->backup)
+        terminal_complain("recorded to %s%s; the earlier file is now %s", output->path, others,
+                          output->backup);
+    else
+        terminal_complain("recorded to %s%s", output->path, others);
+}
+
 static struct error *record(struct options *options, int *status, char **recorded_path)
 {
     if (options->recorder.exact || !perf_access_is_granted(host_real())) {
@@ -211,9 +224,9 @@ static struct error *record(struct options *options, int *status, char **recorde
         TRY(heap_recorder_create(host_real(), options->exact_heap, &heap));
     options->recorder.heap = heap;
     AUTO(output) output = NULL;
-    TRY(options->output
-            ? output_create(options->output, &output)
-            : output_create_fresh(options->pid ? process.name : options->argv[0], &output));
+    struct launcher launcher = launcher_find();
+    TRY(output_name_open(options->output, options->pid ? process.name : options->argv[0],
+                         options->pid ?: getpid(), &launcher, &output));
     struct error *error = record_to(output, options, status);
     // A closed stderr must not replace the program's status. The program is past inheriting this.
     (void)signal(SIGPIPE, SIG_IGN);
@@ -221,11 +234,8 @@ static struct error *record(struct options *options, int *status, char **recorde
         return error;
     if (recorded_path && output->created)
         *recorded_path = g_strdup(output->path);
-    else if (output->backup)
-        terminal_complain("recorded to %s; the earlier file is now %s", output->path,
-                          output->backup);
-    else
-        terminal_complain("recorded to %s", output->path);
+    else if (!launcher.rank)
+        announce(output, launcher.ranked);
     return NULL;
 }
 

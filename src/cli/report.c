@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 #include "cli/request.h"
 #include "report/json_report.h"
+#include "report/ranks.h"
 
 #include <stdlib.h>
 
@@ -42,12 +43,13 @@ static report_view *parse_table(const struct argp_state *state, const char *name
     } tables[] = {
         {"function", report_by_function}, {"line", report_by_line},
         {"module", report_by_module},     {"thread", report_by_thread},
-        {"process", report_by_process},
+        {"process", report_by_process},   {"rank", report_by_rank},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         if (g_str_equal(name, tables[i].name))
             return tables[i].view;
-    arguments_refuse(state, "--by takes function, line, module, thread or process, not '%s'", name);
+    arguments_refuse(state, "--by takes function, line, module, thread, process or rank, not '%s'",
+                     name);
 }
 
 static void set_function(const struct argp_state *state, struct options *options, const char *name)
@@ -64,7 +66,8 @@ static void settle_views(const struct argp_state *state, struct options *options
         return;
     if (has_view(options, report_by_function) || has_view(options, report_by_module) ||
         has_view(options, report_by_thread) || has_view(options, report_by_process))
-        arguments_refuse(state, "of the tables, only --by line can be narrowed to a function");
+        arguments_refuse(state,
+                         "of the tables, only --by line and rank can be narrowed to a function");
     if (!options->view_count) {
         add_view(options, report_topdown);
         add_view(options, report_findings);
@@ -102,7 +105,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 }
 
 static const struct argp_option OPTIONS[] = {
-    {"by", KEY_BY, "KEY", 0, "Time by function, line, module, thread or process", 0},
+    {"by", KEY_BY, "KEY", 0, "Time by function, line, module, thread, process or rank", 0},
     {"callers", KEY_CALLERS, "FUNCTION", 0, "Where a function's time is called from", 0},
     {"callees", KEY_CALLEES, "FUNCTION", 0, "What a function calls, by time", 0},
     {"topdown", KEY_TOPDOWN, NULL, 0, "The tree of classes and causes", 0},
@@ -119,13 +122,15 @@ static const struct argp PARSER = {
     .options = OPTIONS,
     .parser = parse_option,
     .children = READING_OPTIONS,
-    .args_doc = "[FILE]",
+    .args_doc = "[FILE...]",
     .doc = "Say where a recorded run's time went, and why. With no options, print a summary. FILE "
-           "is the newest *.stallmap in this folder unless given.\v"
+           "is the newest *.stallmap in this folder unless given, with the other ranks of its job. "
+           "Several, or a folder, are merged.\v"
            "Examples:\n"
            "  stallmap report                     the summary of the last recording\n"
            "  stallmap report --by line -n 10     the ten hottest source lines\n"
            "  stallmap report --callers malloc    who allocates\n"
+           "  stallmap report --by rank run/      merge a folder, and compare the ranks\n"
            "  stallmap report -f parse            one function's classes and findings\n"
            "  stallmap report --thread 'io*' --from 2   some threads, after start-up\n"
            "  stallmap report a.stallmap --counts exact.stallmap   with exact counts and CPI\n"

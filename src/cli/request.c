@@ -12,8 +12,8 @@ error_t request_parse(struct request *request, int key, char *argument, struct a
     case KEY_COUNTS:
         request->counts = argument;
         return 0;
-    case ARGP_KEY_ARG:
-        arguments_take_file(state, argument, &request->file);
+    case ARGP_KEY_ARGS:
+        request->files = (const char *const *)state->argv + state->next;
         return 0;
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &request->output;
@@ -29,7 +29,7 @@ struct reading *request_open(const struct request *request)
     AUTO(reading) reading = NULL;
     struct error *error = request->binary
                               ? reading_create_static(request->binary, request->function, &reading)
-                              : reading_create(request->file, &request->reading, &reading);
+                              : reading_create_merged(request->files, &request->reading, &reading);
     if (!error)
         error = reading_add_counts(reading, request->counts);
     if (error) {

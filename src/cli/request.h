@@ -16,7 +16,8 @@ enum {
 struct request {
     struct output_options output;
     struct reading_options reading;
-    const char *file, *counts, *function;
+    const char *const *files; /* ends with NULL; or NULL */
+    const char *counts, *function;
     const char *binary; /* to read in place of a recording */
     unsigned limit;
 };

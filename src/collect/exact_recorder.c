@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "collect/census.h"
 #include "collect/exact_sums.h"
+#include "collect/origin.h"
 #include "collect/transcriber.h"
 #include "collect/untraced.h"
 #include "process/memory.h"
@@ -147,6 +148,7 @@ static void emit_run(const struct exact_recorder *recorder, const struct event_s
                             .kernel_sampled = true,
                             .exact = true};
     event_emit(sink, &(struct event){EVENT_RUN, .run = run});
+    origin_emit(sink);
 }
 
 static void follow(struct exact_recorder *recorder, struct writer *writer)

@@ -23,6 +23,7 @@ sources += files(
   'nodes.c',
   'notice.c',
   'objects.c',
+  'origin.c',
   'pace.c',
   'path_sums.c',
   'perf_accesses.c',

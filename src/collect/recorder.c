@@ -5,6 +5,7 @@
 #include "collect/coverage.h"
 #include "collect/modules.h"
 #include "collect/notice.h"
+#include "collect/origin.h"
 #include "collect/watcher.h"
 #include "host/elbow_room.h"
 #include "host/perf_access.h"
@@ -123,6 +124,7 @@ static void emit_run(const struct recorder *recorder, const struct event_sink *s
                             .frequency = sampling->frequency,
                             .kernel_sampled = sampling->kernel};
     event_emit(sink, &(struct event){EVENT_RUN, .run = run});
+    origin_emit(sink);
     if (sampling->frequency < recorder->options->frequency)
         notice_emit(sink, NOTICE_SAMPLING, "sampled at %u Hz, not %u; %s", sampling->frequency,
                     recorder->options->frequency,

@@ -2,6 +2,7 @@ sources += files(
   'abilities.c',
   'elbow_room.c',
   'host.c',
+  'launcher.c',
   'pages.c',
   'perf_access.c',
   'priority.c',

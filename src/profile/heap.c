@@ -97,20 +97,23 @@ static int compare_sites(const void *a, const void *b)
     return compare_sums(&((const struct heap_site *)a)->sum, &((const struct heap_site *)b)->sum);
 }
 
+void heap_add(struct event_heap_stack *sum, const struct event_heap_stack *amount)
+{
+    sum_add(&sum->allocations, amount->allocations);
+    sum_add(&sum->bytes, amount->bytes);
+    sum_add(&sum->short_lived, amount->short_lived);
+    sum_add(&sum->peak_bytes, amount->peak_bytes);
+    sum_add(&sum->leaked_blocks, amount->leaked_blocks);
+    sum_add(&sum->leaked_bytes, amount->leaked_bytes);
+    double error = hypot((double)sum->bytes_error, (double)amount->bytes_error);
+    sum->bytes_error = (uint64_t)fmin(round(error), 0x1p63);
+}
+
 static struct event_heap_stack sum_of(const struct event_heap_stack *stacks, size_t count)
 {
     struct event_heap_stack sum = {.stack = count ? stacks->stack : 0};
-    double error = 0;
-    for (const struct event_heap_stack *each = stacks; count--; each++) {
-        sum_add(&sum.allocations, each->allocations);
-        sum_add(&sum.bytes, each->bytes);
-        sum_add(&sum.short_lived, each->short_lived);
-        sum_add(&sum.peak_bytes, each->peak_bytes);
-        sum_add(&sum.leaked_blocks, each->leaked_blocks);
-        sum_add(&sum.leaked_bytes, each->leaked_bytes);
-        error = hypot(error, (double)each->bytes_error);
-    }
-    sum.bytes_error = (uint64_t)fmin(error, 0x1p63);
+    for (size_t i = 0; i < count; i++)
+        heap_add(&sum, &stacks[i]);
     return sum;
 }
 

@@ -23,6 +23,9 @@ struct profile_heap {
 bool heap_take_step(struct profile *profile, const struct event_heap *event);
 bool heap_take_stack(struct profile *profile, const struct event_heap_stack *event);
 
+/** Adds every figure but the stack. */
+void heap_add(struct event_heap_stack *sum, const struct event_heap_stack *amount);
+
 void heap_finish(struct profile *profile);
 void heap_destroy(struct profile_heap *heap);
 

@@ -3,6 +3,7 @@
 #include "profile/counts.h"
 #include "profile/heap.h"
 #include "profile/meters.h"
+#include "profile/parts.h"
 #include "profile/sums.h"
 #include "profile/tasks.h"
 #include "profile/waits.h"
@@ -205,6 +206,7 @@ static bool take_thread(struct profile *profile, const struct event_thread *even
 static void count_time(struct profile *profile, struct profile_task *thread,
                        const struct event_sample *sample)
 {
+    parts_take_sample(profile, sample);
     thread->samples++;
     profile->time_samples++;
     profile->whole_stacks += sample->whole;
@@ -397,6 +399,8 @@ static bool take(struct profile *profile, const struct event *event)
     switch (event->type) {
     case EVENT_RUN:
         return take_run(profile, &event->run);
+    case EVENT_ORIGIN:
+        return parts_take_origin(profile, &event->origin);
     case EVENT_MACHINE:
         return take_machine(profile, &event->machine);
     case EVENT_MODULE:

@@ -9,6 +9,8 @@ sources += files(
   'lines.c',
   'match.c',
   'meters.c',
+  'mpi.c',
+  'parts.c',
   'profile.c',
   'signature.c',
   'sums.c',

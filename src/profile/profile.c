@@ -6,6 +6,7 @@
 #include "profile/heap.h"
 #include "profile/intake.h"
 #include "profile/meters.h"
+#include "profile/parts.h"
 #include "profile/sums.h"
 #include "profile/tasks.h"
 #include "profile/waits.h"
@@ -68,6 +69,7 @@ void profile_destroy(struct profile *profile)
     profile_data_deinit(&profile->data);
     branch_sums_deinit(&profile->branches);
     g_clear_pointer(&profile->heap, heap_destroy);
+    g_clear_pointer(&profile->parts, parts_destroy);
     tasks_destroy(profile->tasks);
     intake_destroy(profile->intake);
     g_free(profile);
@@ -155,6 +157,7 @@ void profile_finish(struct profile *profile, bool damaged)
     finish_shared_lines(profile);
     share_out_unsampled_time(profile);
     tasks_finish(profile);
+    parts_finish(profile);
     heap_finish(profile);
     waits_finish(profile);
     calls_finish(profile);

@@ -97,18 +97,19 @@ struct profile {
     GArray *untraced;      /* struct event_untraced, longest first */
     struct profile_data data;
     struct branch_sums branches;
-    GPtrArray *meters;         /* see profile/meters.h */
-    GArray *notices;           /* struct event_notice */
-    GArray *locations;         /* struct profile_location, at id - 1 */
-    GArray *stacks;            /* struct profile_stack, at id - 1 */
-    GArray *stack_order;       /* struct stack_visit: private to calls.c */
-    GArray *threads;           /* struct profile_task, hottest first */
-    GArray *processes;         /* likewise */
-    GArray *waits;             /* struct profile_wait, longest first */
-    unsigned waits_summed;     /* private to waits.c */
-    struct profile_heap *heap; /* NULL unless an allocator was hooked */
-    struct tasks *tasks;       /* private to tasks.c */
-    struct intake *intake;     /* private to intake.c */
+    GPtrArray *meters;           /* see profile/meters.h */
+    GArray *notices;             /* struct event_notice */
+    GArray *locations;           /* struct profile_location, at id - 1 */
+    GArray *stacks;              /* struct profile_stack, at id - 1 */
+    GArray *stack_order;         /* struct stack_visit: private to calls.c */
+    GArray *threads;             /* struct profile_task, hottest first */
+    GArray *processes;           /* likewise */
+    GArray *waits;               /* struct profile_wait, longest first */
+    unsigned waits_summed;       /* private to waits.c */
+    struct profile_heap *heap;   /* NULL unless an allocator was hooked */
+    struct profile_parts *parts; /* NULL unless it is a merge, or says where it was made */
+    struct tasks *tasks;         /* private to tasks.c */
+    struct intake *intake;       /* private to intake.c */
 };
 
 struct profile *profile_create(void);

@@ -35,6 +35,15 @@ static void run_fields(struct codec *codec, struct event *event)
         field_u32(codec, &run->traits);
 }
 
+static void origin_fields(struct codec *codec, struct event *event)
+{
+    field_string(codec, &event->origin.host);
+    field_string(codec, &event->origin.job);
+    field_u64(codec, &event->origin.started);
+    field_u32(codec, &event->origin.rank);
+    field_u32(codec, &event->origin.ranks);
+}
+
 static void machine_fields(struct codec *codec, struct event *event)
 {
     field_string(codec, &event->machine.cpu_name);
@@ -320,6 +329,7 @@ static void branches_fields(struct codec *codec, struct event *event)
 
 static void (*const layouts[])(struct codec *, struct event *) = {
     [EVENT_RUN] = run_fields,
+    [EVENT_ORIGIN] = origin_fields,
     [EVENT_MACHINE] = machine_fields,
     [EVENT_MODULE] = module_fields,
     [EVENT_FUNCTION] = function_fields,

@@ -42,6 +42,7 @@ enum event_type {
     EVENT_BRANCHES,
     EVENT_METER,
     EVENT_READING,
+    EVENT_ORIGIN,
 };
 
 /** A recorder gives this id to a module, a function and a location that stand for "[unknown]". */
@@ -70,6 +71,18 @@ struct event_run {
     bool kernel_sampled;
     bool exact;      /* it ran wholly translated: its counts are exact, and its times perturbed */
     uint32_t traits; /* enum run_trait */
+};
+
+/** Where and when it was recorded. In a merge, one comes before each recording's events. */
+struct event_origin {
+    const char *host;
+    const char *job;  /* the launcher's name for it, or "" */
+    uint64_t started; /* ns since 1970, or 0 */
+    uint32_t rank;    /* 1 + its rank in a parallel job, or 0 */
+    uint32_t ranks;   /* of that job, or 0 if unknown */
+    /* Only a merge sets these, and they are not stored: */
+    const char *file; /* or NULL */
+    uint64_t wall_ns;
 };
 
 /** Present when bursts were taken. An imported profile may have one with only a `cpu_name`. */
@@ -336,6 +349,7 @@ struct event {
     enum event_type type;
     union {
         struct event_run run;
+        struct event_origin origin;
         struct event_machine machine;
         struct event_module module;
         struct event_function function;

@@ -12,7 +12,8 @@
 #include <zstd.h>
 
 enum {
-    READ_SIZE = 1 << 16
+    READ_SIZE = 1 << 16,
+    START_CHUNKS = 2
 };
 
 /** A few bytes can claim any loss, so what stands in for it is bounded. */
@@ -37,6 +38,7 @@ struct reading {
     uint64_t stand_ins[ID_KIND_COUNT];
     struct capacity used;
     struct error *excess;
+    uint32_t chunks; /* the most to read */
     bool damaged;
 };
 
@@ -171,7 +173,7 @@ static struct error *read_file(struct reading *reading, const char *path)
     struct stat status;
     uint64_t size = fstat(input->fd, &status) == 0 ? status.st_size : 0;
     uint32_t sequence = 0;
-    while (!input->failure && !reading->excess && peek(input, 1)) {
+    while (!input->failure && !reading->excess && sequence < reading->chunks && peek(input, 1)) {
         reading->excess = capacity_check_size(MAX(size, input->total));
         if (reading->excess)
             break;
@@ -187,11 +189,12 @@ static struct error *read_file(struct reading *reading, const char *path)
     return input->failure ? error_from_errno("cannot read %s", path) : NULL;
 }
 
-struct error *recording_read_rest(int fd, struct reader start, const char *name,
-                                  const struct event_sink *sink, bool *damaged)
+static struct error *read_chunks(int fd, struct reader start, const char *name, uint32_t chunks,
+                                 const struct event_sink *sink, bool *damaged)
 {
     struct reading reading = {.input = {.fd = fd, .bytes = g_byte_array_new()},
                               .sink = sink,
+                              .chunks = chunks,
                               .decompressor = ZSTD_createDCtx()};
     codec_init(&reading.codec, true);
     g_byte_array_append(reading.input.bytes, start.at, reader_left(&start));
@@ -204,11 +207,29 @@ struct error *recording_read_rest(int fd, struct reader start, const char *name,
     return error;
 }
 
-struct error *recording_read(const char *path, const struct event_sink *sink, bool *damaged)
+struct error *recording_read_rest(int fd, struct reader start, const char *name,
+                                  const struct event_sink *sink, bool *damaged)
+{
+    return read_chunks(fd, start, name, UINT32_MAX, sink, damaged);
+}
+
+static struct error *read_path(const char *path, uint32_t chunks, const struct event_sink *sink,
+                               bool *damaged)
 {
     *damaged = false;
     AUTO_FD int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return error_from_errno("cannot read %s", path);
-    return recording_read_rest(fd, reader_over("", 0), path, sink, damaged);
+    return read_chunks(fd, reader_over("", 0), path, chunks, sink, damaged);
+}
+
+struct error *recording_read(const char *path, const struct event_sink *sink, bool *damaged)
+{
+    return read_path(path, UINT32_MAX, sink, damaged);
+}
+
+struct error *recording_read_start(const char *path, const struct event_sink *sink)
+{
+    bool damaged;
+    return read_path(path, START_CHUNKS, sink, &damaged);
 }

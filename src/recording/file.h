@@ -11,6 +11,9 @@
  * printable UTF-8, whatever the file holds. */
 struct error *recording_read(const char *path, const struct event_sink *sink, bool *damaged);
 
-/** Likewise, for an open file from which `start` has been read already. */
+/** Likewise, but only the first chunks, which say what was recorded and where. */
+struct error *recording_read_start(const char *path, const struct event_sink *sink);
+
+/** As recording_read, for an open file from which `start` has been read already. */
 struct error *recording_read_rest(int fd, struct reader start, const char *name,
                                   const struct event_sink *sink, bool *damaged);

@@ -92,15 +92,17 @@ static char *stem_for(const char *program)
     return stem;
 }
 
-struct error *output_create_fresh(const char *program, struct output **out)
+struct error *output_create_fresh(const char *folder, const char *program, const char *label,
+                                  const char *ending, struct output **out)
 {
     g_autofree char *stem = stem_for(program);
     g_autoptr(GDateTime) now = g_date_time_new_now_local();
     g_autofree char *stamp = g_date_time_format(now, "%Y%m%d-%H%M%S");
     for (unsigned number = 1;; number++) {
-        g_autofree char *path = number == 1
-                                    ? g_strdup_printf("%s-%s.stallmap", stem, stamp)
-                                    : g_strdup_printf("%s-%s-%u.stallmap", stem, stamp, number);
+        g_autofree char *name =
+            number == 1 ? g_strdup_printf("%s-%s%s", stem, label ?: stamp, ending)
+                        : g_strdup_printf("%s-%s-%u%s", stem, label ?: stamp, number, ending);
+        g_autofree char *path = g_build_filename(folder ?: "", name, NULL);
         AUTO(output) output = output_at(path);
         if (create_file(output, path)) {
             *out = g_steal_pointer(&output);

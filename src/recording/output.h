@@ -15,8 +15,10 @@ struct output {
 /** Opens `path`, with mode 0600. A regular file of that name first moves to `path`.~N~. */
 struct error *output_create(const char *path, struct output **out);
 
-/** Opens PROGRAM-YYYYMMDD-HHMMSS.stallmap in the working folder, numbered if that is taken. */
-struct error *output_create_fresh(const char *program, struct output **out);
+/** Opens PROGRAM-LABEL and `ending` in `folder`, numbered if that is taken. With NULL for them, the
+ * folder is the working one and the label is YYYYMMDD-HHMMSS. */
+struct error *output_create_fresh(const char *folder, const char *program, const char *label,
+                                  const char *ending, struct output **out);
 
 /** Removes the new file and puts the earlier one back. */
 void output_undo(struct output *output);

@@ -206,6 +206,21 @@ const struct term GLOSSARY_CODE[] = {
     },
     {
         .kind = TERM_METRIC,
+        .name = "imbalance",
+        .aliases = "rank ranks work excess in_mpi balance",
+        .summary = "how unevenly the ranks of a job share work",
+        .meaning = "The busiest rank's work less the mean is the excess, and the imbalance is that "
+                   "as a share of the busiest rank's work. Work is CPU time outside MPI: a rank "
+                   "waits by spinning, so its whole CPU time hides how little it had to do.",
+        .method = "Each sample is put down to MPI if its stack passes through an MPI library, and "
+                  "otherwise to its innermost function outside the kernel and the C library. Sums "
+                  "are over the whole run, so an imbalance that moves from rank to rank averages "
+                  "out, and shows only as time in MPI.",
+        .remedy = "Move work in the uneven functions away from the busiest rank. If the busiest "
+                  "ranks share a host, check that it is no slower or fuller than the others.",
+    },
+    {
+        .kind = TERM_METRIC,
         .name = "measured",
         .summary = "taken from the program as it ran natively",
         .meaning =

@@ -8,6 +8,7 @@
 #include "report/exact.h"
 #include "report/findings.h"
 #include "report/notices.h"
+#include "report/ranks.h"
 #include "report/waits.h"
 
 #include <math.h>
@@ -249,5 +250,6 @@ char *json_report(const struct report *report)
     waits_put_json(document, report->profile);
     put_tasks(document, report->profile, true);
     put_tasks(document, report->profile, false);
+    ranks_put_json(document, report);
     return json_finish(document);
 }

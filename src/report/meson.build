@@ -38,6 +38,8 @@ sources += files(
   'pipeline_json.c',
   'pipeline_notices.c',
   'pipeline_timeline.c',
+  'ranks.c',
+  'ranks_json.c',
   'recorded_branches.c',
   'stat.c',
   'stat_json.c',

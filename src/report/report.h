@@ -9,6 +9,7 @@ struct report {
     const struct profile *profile;
     const struct diagnosis *diagnosis;
     const char *path;                        /* the recording, for hints; NULL if none was named */
+    const char *const *more_paths;           /* those named after it, ending with NULL; or NULL */
     const char *symfs;                       /* likewise, or NULL */
     const struct profile_function *function; /* the one asked about, or NULL */
     unsigned limit;                          /* the most rows in a list; 0 for the view's default */

@@ -6,6 +6,7 @@
 #include "report/functions.h"
 #include "report/heap.h"
 #include "report/notices.h"
+#include "report/ranks.h"
 #include "report/waits.h"
 #include "report/wording.h"
 
@@ -187,6 +188,7 @@ void report_summary(struct page *page, const struct report *report)
     print_counted(page, report);
     print_estimated(page, report);
     heap_print_lead(page, report);
+    bool uneven = ranks_print_lead(page, report);
     page_gap(page);
     g_autoptr(GPtrArray) hottest = profile_hottest_functions(report->profile);
     if (!hottest->len || !(report->profile->sampled_ns || report->profile->run.exact)) {
@@ -196,8 +198,9 @@ void report_summary(struct page *page, const struct report *report)
     }
     functions_print(page, report, hottest, count_worth_showing(report, hottest, waited));
 
-    g_autofree char *command =
-        waited ? wording_command(report, "report", "--waits", NULL) : next_command(report, hottest);
+    g_autofree char *command = uneven   ? wording_command(report, "report", "--by=rank", NULL)
+                               : waited ? wording_command(report, "report", "--waits", NULL)
+                                        : next_command(report, hottest);
     AUTO(page) foot = page_create(page->width, false);
     print_foot(foot, report, command);
     print_findings(page, report, SCREEN_LINES - MIN(foot->lines + 1, SCREEN_LINES));

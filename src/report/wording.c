@@ -63,7 +63,7 @@ void wording_left_out(struct page *page, unsigned shown, unsigned count)
 
 char *wording_shell_word(const char *word)
 {
-    static const char harmless[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-+.,/:@";
+    static const char harmless[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-+.,/:@=";
     return *word && !word[strspn(word, harmless)] ? g_strdup(word) : g_shell_quote(word);
 }
 
@@ -91,13 +91,28 @@ char *wording_filter(const struct filter *filter)
     return g_string_free(line, false);
 }
 
+/** Many files, most likely from a pattern, are no use in a hint. */
+static void append_paths(GString *line, const char *first, const char *const *more)
+{
+    enum {
+        MOST_PATHS = 3
+    };
+    if (more && g_strv_length((char **)more) >= MOST_PATHS) {
+        g_string_append(line, " FILE...");
+        return;
+    }
+    append_word(line, first);
+    for (; more && *more; more++)
+        append_word(line, *more);
+}
+
 char *wording_command(const struct report *report, const char *command, const char *option,
                       const struct profile_function *function)
 {
     GString *line = g_string_new("stallmap");
     append_word(line, command);
     if (report->path)
-        append_word(line, report->path);
+        append_paths(line, report->path, report->more_paths);
     if (report->symfs) {
         append_word(line, "--symfs");
         append_word(line, report->symfs);

@@ -148,7 +148,7 @@ TEST(wrong_usage_exits_with_two)
     assert_fails("report --by colour", 2, "--by takes function, line");
     assert_fails("report -n -1", 2, "--limit takes");
     assert_fails("report --frobnicate", 2, "unrecognized option");
-    assert_fails("report a b", 2, "one recording at a time");
+    assert_fails("report a b", 1, "cannot read a");
     assert_fails("annotate", 2, "name a function");
     assert_fails("diff a", 2, "name two recordings");
     assert_fails("reprot", 127, "did you mean 'stallmap report'");

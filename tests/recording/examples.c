@@ -85,6 +85,7 @@ static const struct event EXAMPLES[] = {
      .meter = {2, METER_LOCATOR, "L3_MISS", "", "dram_bound", 0, false, true, true, true}},
     {EVENT_READING, .reading = {300, 301, 5000, 1000000, 1, 1, COURSE_STAYED, VALUES, 2}},
     {EVENT_SAMPLE, .sample = {300, 301, 5000, 2003, 1, SAMPLE_OTHER, false, 2}},
+    {EVENT_ORIGIN, .origin = {"node7", "4711.0", 1700000000000000000, 3, 4}},
 };
 
 void examples_emit(const struct event_sink *sink)
@@ -223,6 +224,11 @@ static void describe(void *context, const struct event *e)
         STRING(e->run.architecture);
         STRING(e->run.sample_event);
         NUMBERS(e->run.time, e->run.frequency, e->run.kernel_sampled);
+        break;
+    case EVENT_ORIGIN:
+        STRING(e->origin.host);
+        STRING(e->origin.job);
+        NUMBERS(e->origin.started, e->origin.rank, e->origin.ranks);
         break;
     case EVENT_MACHINE:
         STRING(e->machine.cpu_name);

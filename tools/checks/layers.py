@@ -19,6 +19,7 @@ MAY_USE: dict[str, set[str]] = {
     "import": {"host", "binary", "cpu", "recording", "collect"},
     "experiment": {"host", "process", "collect"},
     "profile": {"binary", "recording"},
+    "merge": {"recording", "collect", "import", "profile"},
     "analysis": {"binary", "cpu", "model", "profile"},
     "report": {"host", "profile", "analysis"},
     "export": {"host", "profile", "analysis"},
