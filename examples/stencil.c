@@ -9,9 +9,12 @@
 #include <stdio.h>
 #include <string.h>
 
+#ifndef STEPS
+#define STEPS 1000
+#endif
+
 enum {
     CELLS = 100000,
-    STEPS = 300,
     BURNING = 20000, /* cells on most ranks; the last has three times as many */
     SWEEPS = 4
 };

@@ -14,6 +14,7 @@ test_packages=(
     g++ libcmocka-dev sqlite3 xz-utils
     libjemalloc2 libmimalloc2.0 libtbbmalloc2 libtcmalloc-minimal4
     clang-14 libdebuginfod1 lld
+    libopenmpi-dev openmpi-bin
 )
 
 is_installed() {

@@ -44,16 +44,17 @@ struct error *output_name_open(const char *pattern, const char *program, pid_t p
         return open_in(NULL, program, rank, launcher, out);
     struct expansion expansion = expand(pattern, rank, pid);
     g_autofree char *path = g_string_free(expansion.path, false);
-    if (g_str_has_suffix(path, "/") && g_mkdir_with_parents(path, 0777) != 0)
-        return error_from_errno("cannot make the folder %s", path);
-    if (g_file_test(path, G_FILE_TEST_IS_DIR))
-        return open_in(path, program, rank, launcher, out);
+    if (g_str_has_suffix(path, "/"))
+        return g_mkdir_with_parents(path, 0777) == 0
+                   ? open_in(path, program, rank, launcher, out)
+                   : error_from_errno("cannot make the folder %s", path);
     bool is_own = !launcher->ranked || expansion.rank || (expansion.host && expansion.pid);
     g_autofree char *real = realpath(path, NULL);
     if (is_own || g_strcmp0(real, "/dev/null") == 0)
         return output_create(path, out);
     if (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR))
-        return error_create("ranks cannot share %s; give -o a file's name", path);
+        return error_create(
+            "ranks cannot share %s; give -o a file's name, or a folder's with a final /", path);
     g_autofree char *own = inputs_rank_name(path, rank);
     return output_create(own, out);
 }

@@ -123,7 +123,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 
 static const struct argp_option OPTIONS[] = {
     {"output", 'o', "FILE", 0,
-     "Write the recording to this file or folder, not to PROGRAM-DATE-TIME.stallmap. %r is the "
+     "Write the recording to this file or folder/, not to PROGRAM-DATE-TIME.stallmap. %r is the "
      "rank, %h the host and %p a process id. Under mpirun or srun each rank has its own file. An "
      "existing file first moves to "
      "FILE.~N~",

@@ -12,3 +12,4 @@ endif
 suites += {'name': 'record', 'sources': files('test_record.c') + workbench,
            'depends': [confine, fragile, service]}
 suites += {'name': 'stat', 'sources': files('test_stat.c') + workbench}
+suites += {'name': 'launchers', 'sources': files('test_launchers.c') + workbench}
