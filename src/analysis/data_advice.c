@@ -3,6 +3,7 @@
 #include "analysis/data_names.h"
 #include "analysis/memory.h"
 #include "base/table.h"
+#include "profile/signature.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -184,10 +185,18 @@ static bool skips_elements(const struct subject *subject)
     return step >= LINE && step > (double)subject->all.element_bytes && is_sparse(subject);
 }
 
+/** The standard library's own types have reserved names, and their layout is not the user's. */
+static bool is_library_node(const char *type)
+{
+    return g_regex_match_simple("^(struct |class )?_[_A-Z]\\w*node", type, 0, 0);
+}
+
 static char *layout_advice(const struct subject *subject, bool chained)
 {
     const struct data_shape *shape = &subject->all;
-    const char *type = shape->type ? shape->type->name : "the structure";
+    g_autofree char *type = signature_brief(shape->type ? shape->type->name : "the structure");
+    if (chained && is_library_node(type))
+        return g_strdup(ADVICE_ON_CONTAINERS);
     struct hot_fields hot = hot_fields_of(shape);
     g_autofree char *whole = hot.names;
     // A scan of one item of an array that is a field uses that item, not the field.

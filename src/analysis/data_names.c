@@ -1,6 +1,7 @@
 #include "analysis/data_names.h"
 
 #include "base/system_path.h"
+#include "profile/signature.h"
 
 #include <inttypes.h>
 
@@ -58,8 +59,9 @@ char *data_name(const struct profile *profile, const struct event_object *object
     if (object && object->single && !object->stack)
         return g_strdup(object->name);
     GString *name = g_string_new(NULL);
+    g_autofree char *type_name = type ? signature_brief(type->name) : NULL;
     if (type)
-        g_string_printf(name, "%s %s", type->name, object && object->stack ? "" : "in ");
+        g_string_printf(name, "%s %s", type_name, object && object->stack ? "" : "in ");
     if (!object) {
         g_string_append(name, "[unknown]");
     } else if (object->stack) {

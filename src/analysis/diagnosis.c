@@ -32,6 +32,9 @@ static struct core *core_of(const struct profile *profile)
     return core;
 }
 
+const char DIAGNOSIS_NO_BURSTS[] =
+"No bursts were taken, so this report says where the time goes but not why.";
+
 static const char *why_no_verdict(const struct context *context)
 {
     const struct profile *profile = context->profile;
@@ -50,7 +53,7 @@ static const char *why_no_verdict(const struct context *context)
     if (profile->time_samples < MIN_RUN_SAMPLES)
         return "The run is too short to judge. Give the program at least half a second of work.";
     if (!profile->rates->len)
-        return "No bursts were taken, so this report says where the time goes but not why.";
+        return DIAGNOSIS_NO_BURSTS;
     if (context->rates.bursts < MIN_BURSTS || !(profile_ghz(profile) > 0))
         return "Too few bursts were taken to say why. Give the program more work.";
     return NULL;

@@ -81,6 +81,8 @@ static inline const char *finding_scope(const struct finding *finding)
     return finding->function ? finding->function->name : "(all user code)";
 }
 
+extern const char DIAGNOSIS_NO_BURSTS[]; /* one value of `no_verdict` */
+
 struct diagnosis {
     const char *no_verdict; /* NULL, or a sentence on why there are no classes */
     double cpu_seconds;     /* of the run, as it would be without stallmap */

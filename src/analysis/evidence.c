@@ -1,9 +1,12 @@
 #include "analysis/evidence.h"
 
+#include "analysis/client.h"
 #include "analysis/data_advice.h"
+#include "analysis/data_names.h"
 #include "analysis/rates.h"
 #include "analysis/sharing.h"
 #include "profile/calls.h"
+#include "profile/signature.h"
 
 #include <math.h>
 
@@ -19,7 +22,8 @@ static const double VECTORISED = 0.1; /* of the instructions, packed */
 struct words {
     GString *evidence;
     const char *advice;
-    char *data_advice; /* what follows from the data, which comes first; or NULL */
+    struct client client; /* set if the function is a library's, and has one main user */
+    char *data_advice;    /* what follows from the data, which comes first; or NULL */
 };
 
 #define say(words, ...) g_string_append_printf((words)->evidence, __VA_ARGS__)
@@ -89,6 +93,8 @@ static void memory_latency(struct words *words, const struct facts *facts)
                               "or follow several chains or lookups at once"
                             : "visit the data in address order, make it smaller, or prefetch it "
                               "some iterations ahead";
+    if (chained && g_str_has_prefix(facts->listing->function->name, "std::_"))
+        words->advice = ADVICE_ON_CONTAINERS;
 }
 
 static void memory_bandwidth(struct words *words, const struct facts *facts)
@@ -160,7 +166,8 @@ static void sharing(struct words *words, const struct facts *facts)
     }
     const struct profile_function *writer =
         facts->profile->functions->pdata[found.writer->function - 1];
-    say(words, "; %s in another thread writes ", writer->name);
+    g_autofree char *name = signature_brief(writer->name);
+    say(words, "; %s in another thread writes ", name);
     if (!found.is_false) {
         say(words, "the same bytes (true sharing)");
         return;
@@ -244,11 +251,15 @@ static void divider(struct words *words, const struct facts *facts)
 
 static void name_main_caller(struct words *words, const struct facts *facts)
 {
+    if (words->client.site)
+        return;
     g_autoptr(GArray) callers = calls_into(facts->profile, facts->listing->function);
     const struct profile_call *main =
         callers->len ? &g_array_index(callers, struct profile_call, 0) : NULL;
-    if (main && main->function && main->part >= MAIN_CULPRIT)
-        say(words, ", %.0f%% of it on behalf of %s", 100 * main->part, main->function->name);
+    if (!main || !main->function || main->part < MAIN_CULPRIT)
+        return;
+    g_autofree char *name = signature_brief(main->function->name);
+    say(words, ", %.0f%% of it on behalf of %s", 100 * main->part, name);
 }
 
 static bool is_vectorised(const struct listing *listing)
@@ -328,6 +339,41 @@ static void kernel(struct words *words, const struct facts *facts)
         "(madvise with MADV_HUGEPAGE)";
 }
 
+/** Whether the fix lies in the function's own code, and not in its data or its calls. */
+static bool needs_rewriting(enum cause cause)
+{
+    return cause != CAUSE_KERNEL && cause != CAUSE_ATOMIC &&
+           (cause_class(cause) != CLASS_MEMORY_BOUND || cause == CAUSE_STORE_FORWARDING);
+}
+
+static struct client main_client(const struct facts *facts)
+{
+    const struct profile_function *function = facts->listing->function;
+    struct client client = {0};
+    if (client_is_library(function->module))
+        client = client_of(facts->profile, function);
+    return client.part >= MAIN_CULPRIT ? client : (struct client){0};
+}
+
+static void name_client(struct words *words, const struct facts *facts, enum cause cause)
+{
+    const struct client *client = &words->client;
+    const struct source_frame *source = data_own_source(client->site);
+    g_autofree char *caller =
+        signature_brief(source ? source->function : client->site->function->name);
+    g_autofree char *callee = signature_brief(client->callee->name);
+    say(words, "; %.0f%% of its time is on behalf of %s", 100 * client->part, caller);
+    if (source)
+        say(words, " (%s:%u)", path_base(source->file), source->line);
+    if (client->callee != facts->listing->function)
+        say(words, ", which calls %s", callee);
+    if (needs_rewriting(cause))
+        words->data_advice =
+            g_strdup_printf("this is a library's code: have %s call %s less often, or on less "
+                            "data, or use a faster library",
+                            caller, callee);
+}
+
 void evidence_write(struct finding *finding, const struct facts *facts)
 {
     static void (*const writers[CAUSE_COUNT])(struct words *, const struct facts *) = {
@@ -346,7 +392,7 @@ void evidence_write(struct finding *finding, const struct facts *facts)
         [CAUSE_INSTRUCTION_COUNT] = instruction_count,
         [CAUSE_KERNEL] = kernel,
     };
-    struct words words = {.evidence = g_string_new(NULL)};
+    struct words words = {.evidence = g_string_new(NULL), .client = main_client(facts)};
     writers[finding->cause](&words, facts);
     bool of_whole_function =
         finding->cause == CAUSE_INSTRUCTION_COUNT || finding->cause == CAUSE_FRONTEND ||
@@ -355,6 +401,8 @@ void evidence_write(struct finding *finding, const struct facts *facts)
         say(&words,
             "; this is the worst of several places in the function, with %.0f%% of the cost",
             MAX(100 * facts->culprit.share, 1));
+    if (words.client.site)
+        name_client(&words, facts, finding->cause);
     finding->evidence = g_string_free(words.evidence, false);
     finding->advice = words.data_advice ?: g_strdup(words.advice);
 }

@@ -4,6 +4,7 @@ sources += files(
   'breakdown.c',
   'catalogue.c',
   'causes.c',
+  'client.c',
   'counted.c',
   'culprit.c',
   'data_advice.c',

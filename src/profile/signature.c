@@ -101,3 +101,11 @@ char *signature_bare(const char *name)
     }
     return bare;
 }
+
+char *signature_brief(const char *name)
+{
+    enum {
+        LONGEST_WHOLE = 40
+    };
+    return strlen(name) <= LONGEST_WHOLE ? g_strdup(name) : signature_outline(name, "..");
+}

@@ -10,3 +10,6 @@ char *signature_outline(const char *name, const char *filler);
 
 /** "ns::Map::find"; also "parse" for the compiler's copy "parse.constprop.0". */
 char *signature_bare(const char *name);
+
+/** To stand in a sentence: a short name whole, and a long one in outline. */
+char *signature_brief(const char *name);

@@ -125,10 +125,20 @@ static void add_unmet(GArray *notices, const struct report *report)
                                   : " The total of instructions assumes the others' pace there.");
 }
 
+/** Whether the recorder has said already that there are no bursts, and why. */
+static bool repeats_recorder(const struct report *report)
+{
+    const GArray *recorded = report->profile->notices;
+    for (unsigned i = 0; i < recorded->len; i++)
+        if (g_array_index(recorded, struct event_notice, i).topic == NOTICE_TRACING)
+            return report->diagnosis->no_verdict == DIAGNOSIS_NO_BURSTS;
+    return false;
+}
+
 GArray *notices_list(const struct report *report)
 {
     GArray *notices = list_about_time(report);
-    if (report->diagnosis->no_verdict) {
+    if (report->diagnosis->no_verdict && !repeats_recorder(report)) {
         struct notice verdict = {"verdict", g_strdup(report->diagnosis->no_verdict)};
         g_array_insert_val(notices, report->profile->complete ? 0 : 1, verdict);
     }

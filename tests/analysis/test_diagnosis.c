@@ -91,6 +91,33 @@ TEST(kernel_time_is_a_measured_finding_even_without_bursts)
     assert_non_null(strstr(finding(story, 0)->evidence, "on behalf of save"));
 }
 
+TEST(time_in_a_system_library_is_traced_back_to_the_programs_own_call)
+{
+    AUTO(story) story = story_begin();
+    fake_source(story->fake, "load+8", "/src/load.c", 35, NULL);
+    fake_kernel_samples(story->fake, SAMPLE_SYSCALL,
+                        "main;load+8;/usr/lib/libc.so.6!fread;/usr/lib/libc.so.6!refill;"
+                        "/usr/lib/libc.so.6!read;[kernel]!vfs_read", 600);
+    fake_kernel_samples(story->fake, SAMPLE_SYSCALL,
+                        "main;poke;/usr/lib/libc.so.6!read;[kernel]!vfs_read", 200);
+    story_finish(story);
+    assert_string_equal(finding(story, 0)->evidence,
+                        "spends 800 ms in system calls; 75% of its time is on behalf of load "
+                        "(load.c:35), which calls fread");
+}
+
+TEST(a_librarys_own_stalls_are_left_to_its_caller)
+{
+    AUTO(story) story = story_begin();
+    const char *inflate = "/usr/lib/libz.so.1!inflate";
+    fake_samples(story->fake, "main;unpack;/usr/lib/libz.so.1!inflate", 1000);
+    model_says(story, inflate, 10000, 1.6, 1U << NO_MISPREDICTS | 1U << PERFECT_FLOW);
+    bursts_say(story, inflate, 1.8, 18);
+    story_finish(story);
+    assert_int_equal(finding(story, 0)->cause, CAUSE_BRANCH_MISPREDICT);
+    assert_non_null(strstr(finding(story, 0)->advice, "have unpack call inflate less often"));
+}
+
 TEST(a_mispredicted_call_is_blamed_on_the_caller)
 {
     AUTO(story) story = story_begin();
@@ -280,6 +307,8 @@ int main(void)
         cmocka_unit_test(untimed_bursts_give_a_wider_interval),
         cmocka_unit_test(disjoint_bytes_make_sharing_false),
         cmocka_unit_test(hyperthreads_share_a_line_without_any_slow_load),
+        cmocka_unit_test(time_in_a_system_library_is_traced_back_to_the_programs_own_call),
+        cmocka_unit_test(a_librarys_own_stalls_are_left_to_its_caller),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

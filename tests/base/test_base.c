@@ -1,3 +1,4 @@
+#include "base/paged_table.h"
 #include "base/printable.h"
 #include "base/reader.h"
 #include "base/scope.h"
@@ -107,6 +108,19 @@ TEST(a_slip_of_the_finger_is_close)
     assert_false(spelling_is_close("", "report"));
 }
 
+TEST(a_paged_table_keeps_keys_of_one_page_and_of_many_apart)
+{
+    struct paged_table table = {0};
+    assert_null(paged_table_find(&table, 0));
+    for (uint64_t i = 0; i < 3000; i++)
+        *paged_table_at(&table, i * i * 7) = i + 1;
+    for (uint64_t i = 0; i < 3000; i++) {
+        assert_int_equal(*paged_table_find(&table, i * i * 7), i + 1);
+        assert_null(paged_table_find(&table, i * i * 7 + 1));
+    }
+    paged_table_deinit(&table);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -116,6 +130,7 @@ int main(void)
         cmocka_unit_test(the_table_keeps_every_key_as_it_grows),
         cmocka_unit_test(only_what_could_control_a_terminal_is_replaced),
         cmocka_unit_test(a_slip_of_the_finger_is_close),
+        cmocka_unit_test(a_paged_table_keeps_keys_of_one_page_and_of_many_apart),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -34,6 +34,19 @@ TEST(on_one_cpu_the_work_between_bursts_counts_too)
     assert_between(traced_share(5 * SECOND, 5 * MS, 10 * MS, false) * 3, 0.06, 0.085);
 }
 
+TEST(translating_ahead_has_a_budget_that_grows_slower_than_the_run)
+{
+    assert_between((double)pace_spare_ns(1, 5 * SECOND, 0) / (5.0 * SECOND), 0.1, 0.14);
+    assert_between((double)pace_spare_ns(1, 600 * SECOND, 0) / (600.0 * SECOND), 0.02, 0.04);
+    assert_int_equal(pace_spare_ns(1, 5 * SECOND, SECOND), 0);
+}
+
+TEST(a_burst_that_is_slow_to_model_counts_as_longer)
+{
+    assert_int_equal(pace_cost(3 * MS, 2 * MS), 3 * MS);
+    assert_true(pace_cost(3 * MS, 20 * MS) > 6 * MS);
+}
+
 static unsigned long spare_among(unsigned long allowed, unsigned long busy)
 {
     return elbow_room_spare(&(cpu_set_t){{allowed}}, &(cpu_set_t){{busy}}).__bits[0];
@@ -52,6 +65,8 @@ int main(void)
         cmocka_unit_test(bursts_thin_out_in_a_long_run),
         cmocka_unit_test(on_one_cpu_the_work_between_bursts_counts_too),
         cmocka_unit_test(the_recorder_works_on_the_allowed_cpus_that_the_program_leaves),
+        cmocka_unit_test(translating_ahead_has_a_budget_that_grows_slower_than_the_run),
+        cmocka_unit_test(a_burst_that_is_slow_to_model_counts_as_longer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
