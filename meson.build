@@ -29,7 +29,7 @@ libraries = [
 # Each folder adds its files. The order is that of the layers in docs/architecture.md.
 sources = []
 foreach folder : ['base', 'host', 'binary', 'recording', 'cpu', 'process', 'model', 'trace',
-                  'collect', 'import', 'profile', 'merge', 'analysis', 'report']
+                  'collect', 'import', 'experiment', 'profile', 'merge', 'analysis', 'report']
   subdir('src' / folder)
 endforeach
 subdir('data')

@@ -5,6 +5,7 @@ sources += files(
   'catalogue.c',
   'causes.c',
   'client.c',
+  'comparison.c',
   'counted.c',
   'culprit.c',
   'data_advice.c',
@@ -32,5 +33,8 @@ sources += files(
   'recorded_flow.c',
   'shared_lines.c',
   'sharing.c',
+  'signed_rank.c',
+  'spread.c',
+  'steadiness.c',
   'working_set.c',
 )

@@ -12,4 +12,5 @@ int heap_command(int argc, char **argv);
 int stat_command(int argc, char **argv);
 int events_command(int argc, char **argv);
 int diff_command(int argc, char **argv);
+int compare_command(int argc, char **argv);
 int explain_command(int argc, char **argv);

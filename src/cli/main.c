@@ -37,13 +37,13 @@ static const struct command {
     {"stat", stat_command, "count a whole run, or read perf stat's output: top-down, events"},
     {"events", events_command, "search the metrics and events of this CPU or another"},
     {"diff", diff_command, "which functions, classes and findings differ between two recordings"},
+    {"compare", compare_command, "time two commands: is one faster, and by how much"},
     {"explain", explain_command, "what a class, cause or metric means, and what to do about it"},
     {"help", print_help, NULL},
     {"--help", print_help, NULL},
     {"-h", print_help, NULL},
     {"--version", print_version, NULL},
     {"-V", print_version, NULL},
-    {.name = "compare"},
     {.name = "export"},
 };
 

@@ -2,6 +2,7 @@ cli_sources = files(
   'annotate.c',
   'arguments.c',
   'branches.c',
+  'compare.c',
   'diff.c',
   'events.c',
   'explain.c',
@@ -19,4 +20,5 @@ cli_sources = files(
   'stat.c',
   'tables.c',
   'terminal.c',
+  'timing.c',
 )

@@ -10,6 +10,7 @@ sources += files(
   'data_use.c',
   'exact_recorder.c',
   'exact_sums.c',
+  'exact_total.c',
   'frame_guess.c',
   'heap_blocks.c',
   'heap_recorder.c',

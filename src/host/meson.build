@@ -1,8 +1,10 @@
 sources += files(
   'abilities.c',
+  'cpu_times.c',
   'elbow_room.c',
   'host.c',
   'launcher.c',
+  'noise_sources.c',
   'pages.c',
   'perf_access.c',
   'priority.c',

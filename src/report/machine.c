@@ -237,6 +237,5 @@ void machine_print(struct page *page, const struct abilities *abilities,
     print_nodes(page, survey);
     if (survey->notes->len)
         page_gap(page);
-    for (unsigned i = 0; i < survey->notes->len; i++)
-        page_paragraph(page, 2, STYLE_WARNING, "note: %s", (char *)survey->notes->pdata[i]);
+    noise_print_notes(page, survey->notes);
 }

@@ -3,10 +3,11 @@
 
 #include "host/abilities.h"
 #include "host/survey.h"
-#include "report/page.h"
+#include "report/noise.h"
 
 void machine_print(struct page *page, const struct abilities *abilities,
                    const struct survey *survey);
 
 /** The caller frees it. */
-char *machine_json(const struct abilities *abilities, const struct survey *survey);
+char *machine_json(const struct abilities *abilities, const struct survey *survey,
+                   const struct machine_noise *noise);

@@ -104,7 +104,8 @@ static void put_matrix(json_object *object, const struct survey *survey)
     }
 }
 
-char *machine_json(const struct abilities *abilities, const struct survey *survey)
+char *machine_json(const struct abilities *abilities, const struct survey *survey,
+                   const struct machine_noise *noise)
 {
     json_object *document = json_object_new_object();
     put_abilities(json_put_object(document, "abilities"), abilities);
@@ -113,8 +114,7 @@ char *machine_json(const struct abilities *abilities, const struct survey *surve
     put_levels(document, survey);
     put_links(json_put_list(document, "core_to_core"), survey);
     put_matrix(json_put_object(document, "numa"), survey);
-    json_object *notes = json_put_list(document, "notes");
-    for (unsigned i = 0; i < survey->notes->len; i++)
-        json_object_array_add(notes, json_object_new_string(survey->notes->pdata[i]));
+    noise_put_machine(json_put_object(document, "noise"), noise);
+    noise_put_notes(document, survey->notes);
     return json_finish(document);
 }

@@ -29,6 +29,13 @@ static const char *json_at(const char *text, const char *pointer)
     return found;
 }
 
+static char *json_of(const struct survey *survey)
+{
+    static const struct noise_sources unknown;
+    struct machine_noise noise = {&unknown, spread_of(NULL, 0)};
+    return machine_json(&(struct abilities){0}, survey, &noise);
+}
+
 TEST(each_level_is_timed_on_a_buffer_that_only_it_holds)
 {
     AUTO(fake_machine) machine = fake_machine_create(LAPTOP);
@@ -51,7 +58,7 @@ TEST(two_sockets_give_a_matrix_and_a_ratio)
     assert_contains(text, "   1  64 GiB  16-31\n");
     assert_contains(text, "node      0      1\n   0    100    200\n   1    200    100\n");
     assert_contains(text, "2.00 times the latency of local (at worst 2.00), and 0.50 times");
-    g_autofree char *json = machine_json(&(struct abilities){0}, machine->survey);
+    g_autofree char *json = json_of(machine->survey);
     assert_int_equal(g_ascii_strtod(json_at(json, "/numa/remote_to_local"), NULL), 2);
     assert_int_equal(g_ascii_strtod(json_at(json, "/numa/matrix/1/latency_ns"), NULL), 200);
     assert_string_equal(json_at(json, "/numa/matrix/1/distance"), "null");
@@ -110,7 +117,7 @@ TEST(what_cannot_be_measured_is_unavailable_and_explained)
     assert_contains(text, "node 0 was not measured: too little memory");
     assert_contains(text, "node 1 was not measured: it is full");
     assert_contains(text, "too busy");
-    g_autofree char *json = machine_json(&(struct abilities){0}, machine->survey);
+    g_autofree char *json = json_of(machine->survey);
     assert_string_equal(json_at(json, "/memory/latency_ns"), "null");
     assert_string_equal(json_at(json, "/numa/remote_to_local"), "null");
     assert_string_equal(json_at(json, "/core_to_core/0/latency_ns"), "null");

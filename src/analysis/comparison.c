@@ -1,0 +1,188 @@
+#include "analysis/comparison.h"
+
+#include <math.h>
+
+/* Eight early looks take 0.2% each, and later ones half of the one before: 1.8% in all. The rest
+ * is for the look at the end, where it does most for the chance of finding a small difference. */
+#define EARLY_RISK 0.002
+#define FINAL_RISK 0.032
+
+#define TIGHT 0.005         /* half an interval that needs no narrowing, whatever it holds */
+#define TIGHT_OF_EFFECT 0.3 /* or this share of the difference that it shows */
+#define Z_NINE_IN_TEN 1.2816
+#define MEANS_APART 0.02
+#define MEANS_APART_ERRORS 3
+
+enum {
+    FIRST_LOOK = 10, /* the fewest pairs that give an interval at EARLY_RISK */
+    FULL_LOOKS = 8,
+    FEWEST_TO_AGREE = 25, /* fewer could well miss a slow mode that one run in ten has */
+    EXACT_REPEATS = 3,
+    BUDGET_PAIRS = 12, /* to advise: the fewest, warming up, and room for an outlier */
+};
+
+/** The risk of the look after so many pairs, or 0 if there is none. */
+static double early_risk(unsigned pairs)
+{
+    int look = 1;
+    unsigned at = FIRST_LOOK;
+    for (; at < pairs; at = at * 8 / 5)
+        look++;
+    return at == pairs ? ldexp(EARLY_RISK, -MAX(look - FULL_LOOKS, 0)) : 0;
+}
+
+static enum measure judged_measure(const struct trials *trials)
+{
+    return trials->exact ? MEASURE_INSTRUCTIONS : MEASURE_WALL;
+}
+
+static bool repeats_exactly(const struct trials *trials)
+{
+    if (!trials->exact || trials->rounds < EXACT_REPEATS)
+        return false;
+    return spread_of_arm(trials, 0, MEASURE_INSTRUCTIONS).noise == 0 &&
+           spread_of_arm(trials, 1, MEASURE_INSTRUCTIONS).noise == 0;
+}
+
+static struct interval ratio_of(const struct trials *trials, enum measure measure, double risk)
+{
+    g_autofree double *logs = g_new(double, trials->rounds);
+    for (unsigned i = 0; i < trials->rounds; i++) {
+        logs[i] = log(trials_at(trials, i, 1, measure) / trials_at(trials, i, 0, measure));
+        if (!isfinite(logs[i]))
+            return (struct interval){NAN, NAN, NAN};
+    }
+    struct interval centre = signed_rank_interval(logs, trials->rounds, risk);
+    if (repeats_exactly(trials))
+        centre.low = centre.high = centre.estimate;
+    return (struct interval){exp(centre.estimate), exp(centre.low), exp(centre.high)};
+}
+
+static double half_width(struct interval ratio)
+{
+    return log(ratio.high / ratio.low) / 2;
+}
+
+static enum verdict verdict_of(struct interval ratio)
+{
+    return ratio.low > 1 ? VERDICT_SLOWER : ratio.high < 1 ? VERDICT_FASTER : VERDICT_NO_DIFFERENCE;
+}
+
+static enum gate gate_of(struct interval ratio, double limit)
+{
+    if (isnan(limit))
+        return GATE_NONE;
+    return ratio.low > 1 + limit     ? GATE_ABOVE
+           : ratio.high <= 1 + limit ? GATE_WITHIN
+                                     : GATE_UNDECIDED;
+}
+
+bool comparison_is_settled(const struct trials *trials, double limit)
+{
+    if (trials->rounds == EXACT_REPEATS && repeats_exactly(trials))
+        return true;
+    double risk = early_risk(trials->rounds);
+    if (risk == 0)
+        return false;
+    struct interval ratio = ratio_of(trials, judged_measure(trials), risk);
+    enum gate gate = gate_of(ratio, limit);
+    if (gate == GATE_UNDECIDED)
+        return false;
+    if (verdict_of(ratio) != VERDICT_NO_DIFFERENCE &&
+        half_width(ratio) <= TIGHT_OF_EFFECT * fabs(log(ratio.estimate)))
+        return true;
+    return (trials->exact || trials->rounds >= FEWEST_TO_AGREE) &&
+           (gate != GATE_NONE || half_width(ratio) <= TIGHT);
+}
+
+/** The ranks give rare slow runs little weight, though a user who runs the command often pays for
+ * them. This is a t test of whether B's mean is any multiple of A's that the interval allows. */
+static bool means_disagree(const struct comparison *comparison)
+{
+    const struct trials *trials = comparison->trials;
+    double nearest = CLAMP(comparison->mean_ratio, comparison->ratio.low, comparison->ratio.high);
+    if (trials->rounds < FIRST_LOOK || !(fabs(log(comparison->mean_ratio / nearest)) > MEANS_APART))
+        return false;
+    g_autofree double *excess = g_new(double, trials->rounds);
+    for (unsigned i = 0; i < trials->rounds; i++)
+        excess[i] = trials_at(trials, i, 1, comparison->judged) -
+                    nearest * trials_at(trials, i, 0, comparison->judged);
+    struct spread spread = spread_of(excess, trials->rounds);
+    return fabs(spread.mean) > MEANS_APART_ERRORS * spread.deviation / sqrt(trials->rounds);
+}
+
+/** The slowest twentieth of an arm's runs must not squeeze the rest into one bin. */
+static double usual_most(const struct trials *trials, unsigned arm, enum measure measure)
+{
+    g_autofree double *values = g_new(double, trials->rounds);
+    for (unsigned i = 0; i < trials->rounds; i++)
+        values[i] = trials_at(trials, i, arm, measure);
+    spread_sort(values, trials->rounds);
+    return values[trials->rounds - 1 - trials->rounds / 20];
+}
+
+static struct distribution distribution_of(const struct comparison *comparison)
+{
+    const struct trials *trials = comparison->trials;
+    enum measure measure = comparison->judged;
+    if (trials->rounds < COMPARISON_FEWEST_PAIRS || comparison->repeats_exactly)
+        return (struct distribution){0};
+    const struct spread *arms = comparison->measures[measure].arms;
+    double from = fmin(arms[0].least, arms[1].least);
+    double to = fmax(usual_most(trials, 0, measure), usual_most(trials, 1, measure));
+    struct distribution distribution = {.from = from, .width = (to - from) / COMPARISON_BINS};
+    for (unsigned i = 0; distribution.width > 0 && i < trials->rounds; i++) {
+        for (unsigned arm = 0; arm < 2; arm++) {
+            double bin = (trials_at(trials, i, arm, measure) - from) / distribution.width;
+            distribution.counts[arm][(unsigned)fmin(bin, COMPARISON_BINS - 1)]++;
+        }
+    }
+    return distribution;
+}
+
+static struct compared_measure compare_measure(const struct trials *trials, enum measure measure,
+                                               double risk)
+{
+    struct compared_measure compared = {
+        {spread_of_arm(trials, 0, measure), spread_of_arm(trials, 1, measure)},
+        .ratio = ratio_of(trials, measure, risk)};
+    for (unsigned i = 0; measure >= MEASURE_CYCLES && i < 2 * trials->rounds; i++)
+        compared.scaled |= trials->runs[i].scaled;
+    return compared;
+}
+
+/** An undecided gate goes by the estimate, but fails only what is shown to be slower, so that noise
+ * does not fail a change that made no difference. With no interval it has checked nothing. */
+static bool passes(const struct comparison *comparison)
+{
+    if (comparison->gate != GATE_UNDECIDED)
+        return comparison->gate != GATE_ABOVE;
+    return !isnan(comparison->ratio.low) && (comparison->verdict != VERDICT_SLOWER ||
+                                             comparison->ratio.estimate <= 1 + comparison->limit);
+}
+
+struct comparison comparison_judge(const struct trials *trials, double limit)
+{
+    struct comparison comparison = {trials, .judged = judged_measure(trials),
+                                    .repeats_exactly = repeats_exactly(trials), .limit = limit};
+    double risk = trials->ending == ENDING_SETTLED ? early_risk(trials->rounds) : 0;
+    risk = risk > 0 ? risk : FINAL_RISK;
+    for (int measure = 0; measure < MEASURE_COUNT; measure++)
+        comparison.measures[measure] = compare_measure(trials, measure, risk);
+    const struct compared_measure *judged = &comparison.measures[comparison.judged];
+    comparison.ratio = judged->ratio;
+    comparison.verdict = verdict_of(judged->ratio);
+    comparison.detectable =
+        expm1(half_width(judged->ratio) * (1 + Z_NINE_IN_TEN / signed_rank_z(risk)));
+    comparison.only_cpu_differs =
+        comparison.verdict == VERDICT_NO_DIFFERENCE &&
+        verdict_of(ratio_of(trials, MEASURE_CPU, EARLY_RISK)) != VERDICT_NO_DIFFERENCE;
+    comparison.mean_ratio = judged->arms[1].mean / judged->arms[0].mean;
+    comparison.means_disagree = means_disagree(&comparison);
+    comparison.needed_seconds =
+        isnan(judged->ratio.low) ? ceil(BUDGET_PAIRS * trials->seconds / trials->rounds) : NAN;
+    comparison.distribution = distribution_of(&comparison);
+    comparison.gate = gate_of(judged->ratio, limit);
+    comparison.passes = passes(&comparison);
+    return comparison;
+}
