@@ -20,6 +20,7 @@ libraries = [
   dependency('liblzma'),
   dependency('libzstd'),
   dependency('threads'),
+  dependency('zlib'),
   cc.find_library('Zydis'),
   cc.find_library('iberty'),
   cc.find_library('m'),
@@ -29,7 +30,8 @@ libraries = [
 # Each folder adds its files. The order is that of the layers in docs/architecture.md.
 sources = []
 foreach folder : ['base', 'host', 'binary', 'recording', 'cpu', 'process', 'model', 'trace',
-                  'collect', 'import', 'experiment', 'profile', 'merge', 'analysis', 'report']
+                  'collect', 'import', 'experiment', 'profile', 'merge', 'analysis', 'report',
+                  'export']
   subdir('src' / folder)
 endforeach
 subdir('data')

@@ -4,7 +4,7 @@
 build_packages=(
     gcc libc6-dev meson ninja-build pkgconf python3
     libdw-dev libelf-dev libglib2.0-dev libhwloc-dev libiberty-dev libjson-c-dev
-    liblzma-dev libpfm4-dev libzstd-dev libzycore-dev libzydis-dev
+    liblzma-dev libpfm4-dev libzstd-dev libzycore-dev libzydis-dev zlib1g-dev
 )
 
 # shellcheck disable=SC2034 # read by scripts/test
@@ -13,6 +13,7 @@ test_packages=(
     clang-format-14 clang-tidy-14 flake8 mypy shellcheck
     g++ libcmocka-dev sqlite3 xz-utils
     libjemalloc2 libmimalloc2.0 libtbbmalloc2 libtcmalloc-minimal4
+    babeltrace2 golang-1.19-go valgrind
     clang-14 libdebuginfod1 lld
     libopenmpi-dev openmpi-bin
 )

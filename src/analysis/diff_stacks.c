@@ -1,6 +1,6 @@
 #include "analysis/diff_stacks.h"
 
-#include "base/table.h"
+#include "base/numbering.h"
 #include "profile/signature.h"
 
 /** How a side's stacks show one function of the source using another. */
@@ -18,20 +18,6 @@ struct merger {
     struct table nodes;       /* index plus one, by caller and row */
 };
 
-static uint64_t pair_key(uint64_t high, uint64_t low)
-{
-    return high << 32 | low;
-}
-
-/** A number from 1 that is the same whenever the key is. */
-static uint64_t number_in(struct table *table, uint64_t key)
-{
-    uint64_t *number = table_at(table, key);
-    if (!*number)
-        *number = table->count;
-    return *number;
-}
-
 /* Debug information and symbols spell parameters and templates differently. */
 static uint64_t name_number(struct merger *merger, const char *name)
 {
@@ -48,7 +34,7 @@ static uint64_t name_number(struct merger *merger, const char *name)
 static uint64_t use_key(struct merger *merger, const char *user, const char *used)
 {
     uint64_t first = name_number(merger, user);
-    return pair_key(first, name_number(merger, used));
+    return table_pair(first, name_number(merger, used));
 }
 
 static const struct profile_stack *stack_at(const struct profile *profile, uint32_t id)
@@ -112,8 +98,8 @@ static struct diff_stack *node_at(const struct merger *merger, uint32_t node)
 
 static uint32_t node_for(struct merger *merger, uint32_t caller, const struct diff_function *row)
 {
-    uint64_t key = pair_key(caller, number_in(&merger->numbers, (uintptr_t)row));
-    uint32_t node = (uint32_t)number_in(&merger->nodes, key);
+    uint64_t key = table_pair(caller, table_number(&merger->numbers, (uintptr_t)row));
+    uint32_t node = table_number(&merger->nodes, key);
     if (node > merger->diff->stacks->len) {
         struct diff_stack stack = {.caller = caller, .function = row};
         g_array_append_val(merger->diff->stacks, stack);
@@ -146,8 +132,9 @@ static uint64_t *own_weights(const struct profile *profile)
 static void add_part(struct merger *merger, GArray *parts, struct table *places,
                      struct diff_part part)
 {
-    uint64_t key = pair_key(part.function->id, number_in(&merger->numbers, (uintptr_t)part.row));
-    uint64_t place = number_in(places, key);
+    uint64_t key =
+        table_pair(part.function->id, table_number(&merger->numbers, (uintptr_t)part.row));
+    uint64_t place = table_number(places, key);
     if (place > parts->len)
         g_array_append_val(parts, part);
     else

@@ -40,6 +40,7 @@ static const struct argp_option OPTIONS[] = {
     {"all", 'a', NULL, 0, "Show cold instructions too", 0},
     COUNTS_OPTION,
     {"source-dir", KEY_SOURCE_DIR, "FOLDER", 0, "Look for source files here first", 0},
+    CSV_OPTION,
     {0},
 };
 
@@ -65,7 +66,7 @@ static struct error *annotate(const struct options *options, const struct report
     AUTO(annotation) annotation = annotation_create(report, figures, options->source_folder);
     if (options->request.output.json) {
         g_autofree char *document = annotate_json(report, annotation);
-        return terminal_write(document);
+        return request_write(&options->request, document, "instructions");
     }
     AUTO(page)
     page = terminal_page(stdout, options->request.output.width, options->request.output.colour);

@@ -15,6 +15,7 @@ static const struct argp_option OPTIONS[] = {
     {"function", 'f', "FUNCTION", 0, "Only this function: a name, or a part of one", 0},
     {"limit", 'n', "ROWS", 0, "Show this many rows of each list, or 'all'", 0},
     COUNTS_OPTION,
+    CSV_OPTION,
     {0},
 };
 
@@ -36,7 +37,7 @@ static struct error *show_recorded(const struct request *request, const struct r
     AUTO(recorded_flow) flow = recorded_flow_create(report->profile, report->function);
     if (request->output.json) {
         g_autofree char *document = recorded_branches_json(report, flow);
-        return terminal_write(document);
+        return request_write(request, document, "branches");
     }
     AUTO(page) page = terminal_page(stdout, request->output.width, request->output.colour);
     recorded_branches_print(page, report, flow);
@@ -53,7 +54,7 @@ static struct error *show(const struct request *request, const struct report *re
     flow = flow_summary_create(report->diagnosis, report->profile, report->function);
     if (request->output.json) {
         g_autofree char *document = branches_json(report, flow);
-        return terminal_write(document);
+        return request_write(request, document, "branches");
     }
     AUTO(page) page = terminal_page(stdout, request->output.width, request->output.colour);
     branches_print(page, report, flow);

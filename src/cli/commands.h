@@ -13,4 +13,5 @@ int stat_command(int argc, char **argv);
 int events_command(int argc, char **argv);
 int diff_command(int argc, char **argv);
 int compare_command(int argc, char **argv);
+int export_command(int argc, char **argv);
 int explain_command(int argc, char **argv);

@@ -31,6 +31,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 
 static const struct argp_option OPTIONS[] = {
     {"limit", 'n', "ROWS", 0, "Show this many rows of each list, or 'all'", 0},
+    CSV_OPTION,
     {0},
 };
 
@@ -71,7 +72,7 @@ static struct error *show(const struct options *options)
     const struct output_options *output = &options->request.output;
     if (output->json) {
         g_autofree char *document = diff_json(&report);
-        return terminal_write(document);
+        return request_write(&options->request, document, "functions");
     }
     AUTO(page) page = terminal_page(stdout, output->width, output->colour);
     diff_print(page, &report);

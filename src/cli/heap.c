@@ -30,7 +30,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         return 0;
     case ARGP_KEY_END:
         if (options->request.output.json && options->request.function)
-            arguments_refuse(state, "--json lists every stack; leave out it or -f");
+            arguments_refuse(state, "--json and --csv list every stack; leave out them or -f");
         return 0;
     default:
         return request_parse(&options->request, key, argument, state);
@@ -41,6 +41,7 @@ static const struct argp_option OPTIONS[] = {
     {"function", 'f', "FUNCTION", 0, "Only the stacks that pass through this function", 0},
     {"sort", 's', "KEY", 0, "bytes (the default), allocations, peak, leaked or short-lived", 0},
     {"limit", 'n', "ROWS", 0, "Show this many rows of each list, or 'all'", 0},
+    CSV_OPTION,
     {0},
 };
 
@@ -62,7 +63,7 @@ static struct error *show(const struct options *options, const struct report *re
 {
     if (options->request.output.json) {
         g_autofree char *document = heap_json(report);
-        return terminal_write(document);
+        return request_write(&options->request, document, "sites");
     }
     AUTO(page)
     page = terminal_page(stdout, options->request.output.width, options->request.output.colour);

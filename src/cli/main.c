@@ -19,8 +19,6 @@ static int print_version(G_GNUC_UNUSED int argc, G_GNUC_UNUSED char **argv)
     return terminal_finish(terminal_write("stallmap " STALLMAP_VERSION "\n"));
 }
 
-/* A name with no function is reserved, so that a script which profiles a program of that name
- * does not change its meaning from one version to the next. */
 static const struct command {
     const char *name;
     int (*run)(int argc, char **argv);
@@ -38,13 +36,14 @@ static const struct command {
     {"events", events_command, "search the metrics and events of this CPU or another"},
     {"diff", diff_command, "which functions, classes and findings differ between two recordings"},
     {"compare", compare_command, "time two commands: is one faster, and by how much"},
+    {"export", export_command,
+     "samples for pprof, KCachegrind, Firefox Profiler, flame graphs, CTF"},
     {"explain", explain_command, "what a class, cause or metric means, and what to do about it"},
     {"help", print_help, NULL},
     {"--help", print_help, NULL},
     {"-h", print_help, NULL},
     {"--version", print_version, NULL},
     {"-V", print_version, NULL},
-    {.name = "export"},
 };
 
 static const char USAGE[] = "Usage: stallmap [RECORD OPTIONS] [--] PROGRAM [ARGUMENT...]\n"
@@ -116,14 +115,8 @@ int main(int argc, char **argv)
         return EXIT_USAGE;
     }
     const struct command *command = find_command(argv[1]);
-    if (command && command->run)
+    if (command)
         return dispatch(command, argc - 1, argv + 1);
-    if (command) {
-        terminal_complain("'%s' is a reserved word; to profile that program, write "
-                          "'stallmap -- %s'",
-                          argv[1], argv[1]);
-        return EXIT_USAGE;
-    }
     const char *meant = mistyped_command(argv[1]);
     if (meant) {
         terminal_complain("no command or program '%s'; did you mean 'stallmap %s'?", argv[1],

@@ -38,6 +38,7 @@ static const struct argp_option OPTIONS[] = {
     {"bin", OPTION_BIN, "CYCLES", 0,
      "The width of the latency histogram's bins; by default each is twice the last", 0},
     {"limit", 'n', "ROWS", 0, "Show this many rows of each list, or 'all'", 0},
+    CSV_OPTION,
     {0},
 };
 
@@ -63,7 +64,7 @@ static struct error *show(const struct options *options, const struct report *re
         memory_summary_create(report->diagnosis, report->profile, report->function, options->bin);
     if (options->request.output.json) {
         g_autofree char *document = memory_json(report, summary);
-        return terminal_write(document);
+        return request_write(&options->request, document, "objects");
     }
     AUTO(page)
     page = terminal_page(stdout, options->request.output.width, options->request.output.colour);

@@ -6,6 +6,7 @@ cli_sources = files(
   'diff.c',
   'events.c',
   'explain.c',
+  'export.c',
   'heap.c',
   'machine.c',
   'main.c',

@@ -67,6 +67,7 @@ static const struct argp_option OPTIONS[] = {
     COUNTS_OPTION,
     {"limit", 'n', "LOOPS", 0, "Show this many loops, or 'all' (default 3)", 0},
     {"timeline", KEY_TIMELINE, "ITERATIONS", 0, "Chart this many, from 0 to 8 (default 2)", 0},
+    CSV_OPTION,
     {0},
 };
 
@@ -118,7 +119,7 @@ static struct error *show(const struct options *options, const struct report *re
                                  options->timeline};
     if (options->request.output.json) {
         g_autofree char *document = pipeline_json(&view);
-        return terminal_write(document);
+        return request_write(&options->request, document, "loops");
     }
     AUTO(page)
     page = terminal_page(stdout, options->request.output.width, options->request.output.colour);

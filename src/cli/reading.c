@@ -7,6 +7,7 @@
 #include "collect/static_file.h"
 #include "merge/inputs.h"
 #include "merge/merge.h"
+#include "profile/intake.h"
 #include "profile/match.h"
 #include "report/candidates.h"
 #include "report/figure.h"
@@ -67,6 +68,7 @@ struct error *reading_create_merged(const char *const *names, const struct readi
     AUTO(reading) reading = g_new0(struct reading, 1);
     reading->profile = profile_create();
     reading->profile->filter = *filter;
+    intake_tap(reading->profile->intake, options->tap);
     TRY(inputs_list(names, &reading->paths));
     const char *first = reading->paths->pdata[0];
     reading->path = reading->paths->len == 1

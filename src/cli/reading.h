@@ -5,7 +5,8 @@
 
 struct reading_options {
     struct filter filter;
-    const char *symfs; /* where the files that a perf.data names are, or NULL */
+    const char *symfs;     /* where the files that a perf.data names are, or NULL */
+    struct event_sink tap; /* if set, as for intake_tap */
 };
 
 struct reading {

@@ -115,6 +115,7 @@ static const struct argp_option OPTIONS[] = {
     {"function", 'f', "FUNCTION", 0, "Narrow --topdown, --findings or --by line to one function",
      0},
     {"limit", 'n', "ROWS", 0, "Show this many rows, or 'all'", 0},
+    CSV_OPTION,
     {0},
 };
 
@@ -137,11 +138,29 @@ static const struct argp PARSER = {
            "  stallmap report --json | jq '.findings[0]'",
 };
 
+/** The list of the JSON that holds the first view asked for. */
+static const char *main_table(const struct options *options)
+{
+    static const struct {
+        report_view *view;
+        const char *table;
+    } tables[] = {
+        {report_by_line, "lines"},     {report_by_module, "modules"},
+        {report_by_thread, "threads"}, {report_by_process, "processes"},
+        {report_callers, "callers"},   {report_callees, "callees"},
+        {report_findings, "findings"}, {report_waits, "waits"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+        if (options->views[0] == tables[i].view)
+            return tables[i].table;
+    return options->request.function ? "findings" : "functions";
+}
+
 static struct error *print_views(const struct options *options, const struct report *report)
 {
     if (options->request.output.json) {
         g_autofree char *document = json_report(report);
-        return terminal_write(document);
+        return request_write(&options->request, document, main_table(options));
     }
     AUTO(page)
     page = terminal_page(stdout, options->request.output.width, options->request.output.colour);

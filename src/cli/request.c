@@ -1,5 +1,7 @@
 #include "cli/request.h"
 
+#include "export/csv.h"
+
 error_t request_parse(struct request *request, int key, char *argument, struct argp_state *state)
 {
     switch (key) {
@@ -14,6 +16,10 @@ error_t request_parse(struct request *request, int key, char *argument, struct a
         return 0;
     case ARGP_KEY_ARGS:
         request->files = (const char *const *)state->argv + state->next;
+        return 0;
+    case KEY_CSV:
+        request->csv = argument ?: "";
+        request->output.json = true;
         return 0;
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &request->output;
@@ -40,4 +46,14 @@ struct reading *request_open(const struct request *request)
         return NULL;
     reading->report.limit = request->limit;
     return g_steal_pointer(&reading);
+}
+
+struct error *request_write(const struct request *request, const char *document,
+                            const char *main_table)
+{
+    if (!request->csv)
+        return terminal_write(document);
+    g_autofree char *text = NULL;
+    TRY(csv_from_json(document, *request->csv ? request->csv : main_table, &text));
+    return terminal_write(text);
 }

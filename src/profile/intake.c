@@ -17,6 +17,7 @@ struct intake {
     GStringChunk *strings;
     GPtrArray *blocks; /* copies of the arrays in events */
     GArray *summed;    /* struct summed_lengths, at function id - 1 */
+    struct event_sink tap;
     bool begun, ended, dropped;
 };
 
@@ -35,6 +36,11 @@ void intake_destroy(struct intake *intake)
     g_ptr_array_unref(intake->blocks);
     g_array_unref(intake->summed);
     g_free(intake);
+}
+
+void intake_tap(struct intake *intake, struct event_sink tap)
+{
+    intake->tap = tap;
 }
 
 bool intake_is_whole(const struct intake *intake)
@@ -207,6 +213,8 @@ static void count_time(struct profile *profile, struct profile_task *thread,
                        const struct event_sample *sample)
 {
     parts_take_sample(profile, sample);
+    if (profile->intake->tap.take)
+        event_emit(&profile->intake->tap, &(struct event){EVENT_SAMPLE, .sample = *sample});
     thread->samples++;
     profile->time_samples++;
     profile->whole_stacks += sample->whole;

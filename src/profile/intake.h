@@ -6,6 +6,9 @@
 struct intake *intake_create(void);
 void intake_destroy(struct intake *intake);
 
+/** Sends on each sample that is counted in `sampled_ns`, if `tap` has a function. */
+void intake_tap(struct intake *intake, struct event_sink tap);
+
 /** An event sink's function; the context is a profile. */
 void intake_take(void *context, const struct event *event);
 
