@@ -1,10 +1,13 @@
 #include "analysis/diff_names.h"
 
+static const double STRIPPED_SHARE = 0.1; /* of a file's time, in code with no name */
+
 /** The files of both sides that are builds of one program or library. */
 struct family {
     const char *name;
     bool on[SIDES];
-    struct family *same; /* of side A, when this is its new name */
+    double weight[SIDES], unnamed[SIDES]; /* of its own code, and of that which names cannot pair */
+    struct family *same;                  /* of side A, when this is its new name */
 };
 
 struct pairing {
@@ -12,6 +15,7 @@ struct pairing {
     GHashTable *families;      /* struct family, by stem */
     GHashTable *builds[SIDES]; /* struct family, by build; the families are borrowed */
     GPtrArray *of[SIDES];      /* struct family, at module id - 1 */
+    GHashTable *names[SIDES];  /* of the functions that have symbols, by each of two keys */
     GHashTable *rows;          /* struct diff_function, by family and name */
 };
 
@@ -156,21 +160,78 @@ static void join_programs(struct pairing *pairing)
         join(old, renamed);
 }
 
-/** Addresses say nothing across builds, so there a module's stripped code is one function. */
+static char *key_by_name(const struct family *family, const char *name)
+{
+    return g_strdup_printf("%p %s", (const void *)family, name);
+}
+
+static char *key_by_address(const struct profile_function *function)
+{
+    g_autofree char *build = build_of(function->module);
+    return g_strdup_printf("%s@%" G_GUINT64_FORMAT, build, function->address);
+}
+
+static bool is_on_other_side(const struct pairing *pairing, enum diff_side side,
+                             const struct profile_module *module)
+{
+    g_autofree char *build = build_of(module);
+    return g_hash_table_contains(pairing->builds[!side], build);
+}
+
+/** Addresses say nothing across builds. */
+static bool is_nameless(const struct pairing *pairing, enum diff_side side,
+                        const struct profile_function *function)
+{
+    const struct family *family = family_of(pairing, side, function);
+    if (is_gap(function))
+        return *family->name != '[';
+    return is_named_by_address(function) && !is_single(family) &&
+           !is_on_other_side(pairing, side, function->module);
+}
+
+static void gather_names(struct pairing *pairing, enum diff_side side)
+{
+    const GPtrArray *functions = pairing->diff->input[side].profile->functions;
+    GHashTable *names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    pairing->names[side] = names;
+    for (unsigned i = 0; i < functions->len; i++) {
+        const struct profile_function *function = functions->pdata[i];
+        struct family *family = family_of(pairing, side, function);
+        family->weight[side] += (double)function->sampled.self_ns;
+        if (is_nameless(pairing, side, function)) {
+            family->unnamed[side] += (double)function->sampled.self_ns;
+        } else if (!is_named_by_address(function)) {
+            g_autofree char *name = original_name(function->name);
+            g_hash_table_insert(names, key_by_name(family, name), (void *)function->name);
+            g_hash_table_insert(names, key_by_address(function), (void *)function->name);
+        }
+    }
+}
+
+/** A file's nameless code is one function. So are those that may be in the other side's. */
 static char *name_of(struct pairing *pairing, enum diff_side side,
                      const struct profile_function *function)
 {
     const struct family *family = family_of(pairing, side, function);
-    if (is_named_by_address(function) && !is_single(family)) {
-        g_autofree char *build = build_of(function->module);
-        if (g_hash_table_contains(pairing->builds[!side], build))
+    bool pooled = is_nameless(pairing, side, function);
+    if (!pooled && is_named_by_address(function) && !is_single(family)) {
+        g_autofree char *key = key_by_address(function);
+        const char *symbol = g_hash_table_lookup(pairing->names[!side], key);
+        if (symbol)
+            return original_name(symbol);
+        if (!(family->unnamed[!side] > STRIPPED_SHARE * family->weight[!side]))
             return g_strdup_printf("%s+0x%" G_GINT64_MODIFIER "x", family->name, function->address);
-        GPtrArray *unnamed = pairing->diff->unnamed;
-        if (function->sampled.self_ns && !g_ptr_array_find(unnamed, family->name, NULL))
-            g_ptr_array_add(unnamed, (void *)family->name);
-    } else if (!is_gap(function) || *family->name == '[') {
-        return original_name(function->name);
     }
+    g_autofree char *name = original_name(function->name);
+    g_autofree char *key = key_by_name(family, name);
+    pooled |= family->unnamed[!side] > STRIPPED_SHARE * family->weight[!side] &&
+              !g_hash_table_contains(pairing->names[!side], key);
+    if (!pooled)
+        return g_steal_pointer(&name);
+    GPtrArray *unnamed = pairing->diff->unnamed;
+    if (function->sampled.self_ns && !is_gap(function) &&
+        !g_ptr_array_find(unnamed, family->name, NULL))
+        g_ptr_array_add(unnamed, (void *)family->name);
     return g_strdup_printf("[%s]", family->name);
 }
 
@@ -179,7 +240,7 @@ static struct diff_function *row_of(struct pairing *pairing, enum diff_side side
 {
     const struct family *family = family_of(pairing, side, function);
     g_autofree char *name = name_of(pairing, side, function);
-    g_autofree char *key = g_strdup_printf("%p %s", (const void *)family, name);
+    g_autofree char *key = key_by_name(family, name);
     struct diff_function *row = g_hash_table_lookup(pairing->rows, key);
     if (row)
         return row;
@@ -204,6 +265,8 @@ void diff_names_pair(struct diff *diff, GPtrArray *rows[SIDES])
     join_by_build(&pairing);
     join_by_functions(&pairing);
     join_programs(&pairing);
+    gather_names(&pairing, SIDE_A);
+    gather_names(&pairing, SIDE_B);
     for (enum diff_side side = 0; side < SIDES; side++) {
         const GPtrArray *functions = diff->input[side].profile->functions;
         rows[side] = g_ptr_array_sized_new(functions->len);
@@ -213,6 +276,7 @@ void diff_names_pair(struct diff *diff, GPtrArray *rows[SIDES])
     for (enum diff_side side = 0; side < SIDES; side++) {
         g_ptr_array_unref(pairing.of[side]);
         g_hash_table_unref(pairing.builds[side]);
+        g_hash_table_unref(pairing.names[side]);
     }
     g_hash_table_unref(pairing.rows);
     g_hash_table_unref(pairing.families);

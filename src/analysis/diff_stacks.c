@@ -3,6 +3,10 @@
 #include "base/numbering.h"
 #include "profile/signature.h"
 
+enum {
+    REACH = 8 /* levels of inlining that one call may stand for, as tail calls leave no frame */
+};
+
 /** How a side's stacks show one function of the source using another. */
 enum use {
     USE_INLINED = 1,
@@ -67,9 +71,11 @@ static void gather_uses(struct merger *merger, enum diff_side side)
     for (unsigned i = 0; i < profile->locations->len; i++) {
         const struct profile_location *location =
             &g_array_index(profile->locations, struct profile_location, i);
-        for (size_t level = 1; level < location->frame_count; level++)
-            *table_at(&merger->uses[side], use_key(merger, text_at(location, level),
-                                                   text_at(location, level - 1))) |= USE_INLINED;
+        for (size_t inner = 0; inner < location->frame_count; inner++)
+            for (size_t outer = inner + 1; outer < MIN(location->frame_count, inner + REACH);
+                 outer++)
+                *table_at(&merger->uses[side], use_key(merger, text_at(location, outer),
+                                                       text_at(location, inner))) |= USE_INLINED;
     }
     for (uint32_t id = 1; id <= profile->stacks->len; id++)
         if (stack_at(profile, id)->caller)

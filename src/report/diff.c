@@ -1,5 +1,6 @@
 #include "report/diff.h"
 
+#include "profile/signature.h"
 #include "report/grid.h"
 #include "report/notices.h"
 #include "report/wording.h"
@@ -11,6 +12,8 @@ enum {
     USUAL_FINDINGS = 6,
     MOST_ABSORBED_NAMES = 3,
 };
+
+static const double NEXT_TO_NOTHING = 1e-6; /* in any unit */
 
 #define CHANGE_COLUMNS(mark)                                                                       \
     {mark "change", COLUMN_NUMBER, 0}, {mark "A", COLUMN_NUMBER, 0}, {mark "B", COLUMN_NUMBER, 0}, \
@@ -25,6 +28,8 @@ enum {
 
 static struct figure amount_figure(const struct diff *diff, double amount)
 {
+    if (amount < NEXT_TO_NOTHING)
+        return (struct figure){"0"};
     return diff->unit == UNIT_SECONDS  ? figure_seconds(amount)
            : diff->unit == UNIT_EVENTS ? figure_count(amount)
                                        : figure_percent(amount);
@@ -34,9 +39,9 @@ static struct figure signed_figure(const struct diff *diff, double difference)
 {
     struct figure figure;
     g_snprintf(figure.text, sizeof figure.text, "%s%s",
-               difference > 0   ? "+"
-               : difference < 0 ? "-"
-                                : "",
+               difference >= NEXT_TO_NOTHING    ? "+"
+               : difference <= -NEXT_TO_NOTHING ? "-"
+                                                : "",
                amount_figure(diff, fabs(difference)).text);
     return figure;
 }
@@ -147,8 +152,10 @@ static void print_findings(struct page *page, const struct diff_report *report)
 static void note_absorbed(struct grid *grid, const GPtrArray *names)
 {
     g_autoptr(GString) note = g_string_new("  with what one side inlines:");
-    for (unsigned i = 0; i < MIN(names->len, MOST_ABSORBED_NAMES); i++)
-        g_string_append_printf(note, "%s %s", i ? "," : "", (const char *)names->pdata[i]);
+    for (unsigned i = 0; i < MIN(names->len, MOST_ABSORBED_NAMES); i++) {
+        g_autofree char *name = signature_bare(names->pdata[i]);
+        g_string_append_printf(note, "%s %s", i ? "," : "", name);
+    }
     if (names->len > MOST_ABSORBED_NAMES)
         g_string_append_printf(note, " and %u more", names->len - MOST_ABSORBED_NAMES);
     grid_note(grid, AFTER_CHANGE + 1, STYLE_FAINT, note->str);

@@ -63,8 +63,8 @@ static void add_functions(GPtrArray *notices, const struct diff *diff)
                      "one program, as when a virtual machine touches new memory, so it counts as "
                      "noise.");
     if ((alone[SIDE_A] && more[SIDE_B]) || (alone[SIDE_B] && more[SIDE_A]))
-        add(notices, "A function on one side only may have been renamed, or inlined in a build "
-                     "without -g. Its time is then in another row.");
+        add(notices, "A function on one side only may have been renamed, or inlined where no "
+                     "sample or debug information shows it. Its time is then in another row.");
 }
 
 GPtrArray *diff_notices(const struct diff_report *report)
@@ -82,7 +82,8 @@ GPtrArray *diff_notices(const struct diff_report *report)
                      "than the clocks and the other functions explain.");
     for (unsigned i = 0; i < diff->unnamed->len; i++)
         add(notices,
-            "The builds of %s differ and lack symbols, so their unnamed functions are one row. "
+            "A build of %s lacks symbols, so the functions that cannot be paired by name are one "
+            "row. "
             "Install its debug symbols, or do not strip it.",
             (const char *)diff->unnamed->pdata[i]);
     add_functions(notices, diff);

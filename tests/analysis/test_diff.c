@@ -130,7 +130,34 @@ TEST(addresses_pair_stripped_functions_only_within_one_build)
     tell(rebuilt, "/new!new+0x1000+0", 0, 10);
     tell(rebuilt, "/new!new+0x2000+0", 0, 305);
     assert_rows(compare(rebuilt), "[new] 310 315");
-    assert_says(rebuilt->diff, "The builds of new differ and lack symbols");
+    assert_says(rebuilt->diff, "A build of new lacks symbols");
+}
+
+TEST(stripping_one_side_changes_nothing)
+{
+    AUTO(pair) same = pair_create();
+    tell(same, "work", 500, 0);
+    tell(same, "app+0x1000+0", 0, 510);
+    assert_rows(compare(same), "work 500 510");
+
+    AUTO(pair) rebuilt = pair_create();
+    tell(rebuilt, "/old!work", 300, 0);
+    tell(rebuilt, "/old!exported", 100, 0);
+    tell(rebuilt, "/new!new+0x1000+0", 0, 310);
+    tell(rebuilt, "/new!exported", 0, 102);
+    assert_rows(compare(rebuilt), "[new] 300 310, exported 100 102");
+
+    AUTO(pair) missing = pair_create();
+    tell(missing, "work", 300, 0);
+    fake_emit(missing->run[SIDE_B], (struct event){EVENT_MODULE, .module = {1, "/bin/app", ""}});
+    fake_emit(missing->run[SIDE_B],
+              (struct event){EVENT_FUNCTION, .function = {1, 1, "[app]", 0, 0}});
+    fake_emit(missing->run[SIDE_B],
+              (struct event){EVENT_LOCATION, .location = {.id = 1, .function = 1}});
+    fake_emit(missing->run[SIDE_B], (struct event){EVENT_STACK, .stack = {1, 0, 1}});
+    fake_emit(missing->run[SIDE_B],
+              (struct event){EVENT_SAMPLE, .sample = {.weight = 310000000, .stack = 1}});
+    assert_rows(compare(missing), "[app] 300 310");
 }
 
 TEST(a_call_that_one_side_inlines_counts_in_the_caller_on_both)
@@ -331,6 +358,7 @@ int main(void)
         cmocka_unit_test(copies_of_a_function_are_one_and_overloads_are_not),
         cmocka_unit_test(renamed_programs_and_new_versions_of_libraries_are_paired),
         cmocka_unit_test(addresses_pair_stripped_functions_only_within_one_build),
+        cmocka_unit_test(stripping_one_side_changes_nothing),
         cmocka_unit_test(a_call_that_one_side_inlines_counts_in_the_caller_on_both),
         cmocka_unit_test(time_is_compared_and_not_shares),
         cmocka_unit_test(
