@@ -54,6 +54,15 @@ static double slowness(const struct profile *profile, const struct data_sample *
     return sample->count * MAX(above, missed ? UNTIMED_MISS_PS : HIT_PS);
 }
 
+/** Some counters do not tell memory from the core, which leaves the estimates of its causes. */
+static double memory_share(const struct topdown *topdown)
+{
+    double causes = 0, class = topdown->share[CLASS_MEMORY_BOUND];
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+        causes += cause_class(cause) == CLASS_MEMORY_BOUND ? topdown->cause_share[cause] : 0;
+    return isnan(class) ? causes : class;
+}
+
 /** The share of the run in which a function waited for data. */
 static double stall_of(const struct profile *profile, const struct diagnosis *diagnosis,
                        uint32_t id)
@@ -65,7 +74,7 @@ static double stall_of(const struct profile *profile, const struct diagnosis *di
     const struct profile_function *function = profile->functions->pdata[id - 1];
     const struct topdown *own = &diagnosis->functions[id - 1].topdown;
     return profile_share(profile, function->sampled.self_ns) *
-           (own->available ? own : &diagnosis->topdown)->share[CLASS_MEMORY_BOUND];
+           memory_share(own->available ? own : &diagnosis->topdown);
 }
 
 /* Samples say how long each function waited. Latencies only divide that among its accesses. */
@@ -83,15 +92,26 @@ static void spread_stalls(GArray *samples, const struct profile *profile,
     }
 }
 
+bool data_samples_has(const struct profile *profile, bool measured)
+{
+    for (unsigned i = 0; i < profile->data.batches->len; i++)
+        if (g_array_index(profile->data.batches, struct event_accesses, i).measured == measured)
+            return true;
+    return false;
+}
+
 GArray *data_samples_list(const struct profile *profile, const struct diagnosis *diagnosis,
                           const struct profile_function *function)
 {
     GArray *samples = g_array_new(false, false, sizeof(struct data_sample));
     double scale = burst_scale(profile, diagnosis);
+    // The two kinds weigh differently, and only bursts see strides.
+    bool measured = profile->filter.basis ? profile->filter.basis == BASIS_MEASURED
+                                          : !data_samples_has(profile, false);
     for (unsigned i = 0; i < profile->data.batches->len; i++) {
         const struct event_accesses *batch =
             &g_array_index(profile->data.batches, struct event_accesses, i);
-        for (size_t j = 0; j < batch->count; j++) {
+        for (size_t j = 0; batch->measured == measured && j < batch->count; j++) {
             const struct sampled_access *access = &batch->accesses[j];
             struct data_sample sample = {
                 access, batch, .count = (double)access->weight * (batch->weight ? scale : 1)};

@@ -55,3 +55,6 @@ static inline bool access_is_timed_load(const struct sampled_access *access)
 /** The names that JSON uses. */
 const char *region_name(enum data_region region);
 const char *level_name(enum data_level level);
+
+/** Whether there are accesses from the hardware, or else from bursts. */
+bool data_samples_has(const struct profile *profile, bool measured);

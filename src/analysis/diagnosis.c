@@ -2,12 +2,12 @@
 
 #include "analysis/counted.h"
 #include "analysis/findings.h"
+#include "analysis/measured.h"
 #include "analysis/rates.h"
 
 #include <math.h>
 
 enum {
-    MIN_RUN_SAMPLES = 100,
     ENOUGH_WORK_NS = 500000000,
     MIN_BURSTS = 2,
 };
@@ -33,7 +33,7 @@ static struct core *core_of(const struct profile *profile)
 }
 
 const char DIAGNOSIS_NO_BURSTS[] =
-"No bursts were taken, so this report says where the time goes but not why.";
+    "No bursts were taken, so this report says where the time goes but not why.";
 
 static const char *why_no_verdict(const struct context *context)
 {
@@ -41,16 +41,19 @@ static const char *why_no_verdict(const struct context *context)
     if (profile->run.traits & RUN_IMPORTED)
         return "A perf.data has no bursts, so this report says where the samples fall but not why. "
                "For causes, run the program under stallmap.";
+    if (profile->run.traits & RUN_WEIGHS_METER)
+        return "These are shares of an event, and not of time. For time and its causes, add "
+               "--event time.";
     if (profile->run.exact)
         return "An exact run gives counts but no causes or CPI. Record the program again without "
                "--exact, and give that recording's report this one with --counts.";
-    if (profile->time_samples < MIN_RUN_SAMPLES && !profile->complete)
+    if (profile->time_samples < DIAGNOSIS_MIN_RUN_SAMPLES && !profile->complete)
         return "Too little of the recording could be read to judge.";
-    if (profile->time_samples < MIN_RUN_SAMPLES && profile->left_out_ns)
+    if (profile->time_samples < DIAGNOSIS_MIN_RUN_SAMPLES && profile->left_out_ns)
         return "The filter keeps too few samples to judge.";
-    if (profile->time_samples < MIN_RUN_SAMPLES && context->run_ns >= ENOUGH_WORK_NS)
+    if (profile->time_samples < DIAGNOSIS_MIN_RUN_SAMPLES && context->run_ns >= ENOUGH_WORK_NS)
         return "Too few samples were taken to judge. Give the program more work, or raise -F.";
-    if (profile->time_samples < MIN_RUN_SAMPLES)
+    if (profile->time_samples < DIAGNOSIS_MIN_RUN_SAMPLES)
         return "The run is too short to judge. Give the program at least half a second of work.";
     if (!profile->rates->len)
         return DIAGNOSIS_NO_BURSTS;
@@ -116,7 +119,8 @@ static void measure_run(struct context *context)
     double kernel_ns =
         (double)(profile->run.kernel_sampled ? profile->kernel_ns : profile->end.system_ns);
     bool kernel_known =
-        profile->run.kernel_sampled || (profile->end.time && !(profile->run.traits & RUN_IMPORTED));
+        profile->run.kernel_sampled ||
+        (profile->end.time && !(profile->run.traits & (RUN_IMPORTED | RUN_WEIGHS_METER)));
     context->user_ns = (double)(profile->sampled_ns - profile->kernel_ns);
     context->run_ns = context->user_ns + kernel_ns;
     diagnosis->cpu_seconds = (context->user_ns * context->rates.scale + kernel_ns) * 1e-9;
@@ -149,11 +153,15 @@ struct diagnosis *diagnosis_create(const struct profile *profile)
         diagnosis->functions[i] = measure(&context, profile->functions->pdata[i]);
     if (!diagnosis->no_verdict)
         judge(&context);
-    else if (profile->time_samples >= MIN_RUN_SAMPLES && !profile->run.exact &&
+    else if (profile->time_samples >= DIAGNOSIS_MIN_RUN_SAMPLES && !profile->run.exact &&
              !(profile->run.traits & RUN_WEIGHS_EVENTS))
         findings_add(diagnosis, profile, core, NULL, context.run_ns);
-    g_array_sort(diagnosis->findings, compare_findings);
     diagnosis->burst_scale = context.rates.scale;
+    measured_apply(diagnosis, profile);
+    if (diagnosis->no_verdict && diagnosis->topdown.measured && !profile->rates->len)
+        diagnosis->no_verdict = "No bursts were taken, so the counters say which class takes the "
+                                "time, but mostly not its cause.";
+    g_array_sort(diagnosis->findings, compare_findings);
     if (profile->run.exact)
         counted_apply(diagnosis, profile, profile);
     rates_deinit(&context.rates);
@@ -169,6 +177,7 @@ void diagnosis_destroy(struct diagnosis *diagnosis)
         g_free(finding->advice);
     }
     g_array_unref(diagnosis->findings);
+    g_clear_pointer(&diagnosis->metered, metered_destroy);
     g_free(diagnosis->functions);
     g_free(diagnosis);
 }

@@ -5,6 +5,7 @@
 #include "profile/profile.h"
 
 enum {
+    DIAGNOSIS_MIN_RUN_SAMPLES = 100,
     DIAGNOSIS_MIN_SAMPLES = 5 /* for a function to have a CPI and classes of its own */
 };
 
@@ -84,7 +85,7 @@ static inline const char *finding_scope(const struct finding *finding)
 extern const char DIAGNOSIS_NO_BURSTS[]; /* one value of `no_verdict` */
 
 struct diagnosis {
-    const char *no_verdict; /* NULL, or a sentence on why there are no classes */
+    const char *no_verdict; /* NULL, or a sentence on why bursts give no classes or causes */
     double cpu_seconds;     /* of the run, as it would be without stallmap */
     double kernel_share;    /* of that */
     double instructions, cpi;

@@ -150,7 +150,12 @@ void listing_init(struct listing *listing, const struct profile *profile,
         return;
     }
     decode_rows(listing, core);
-    move_time_back(listing);
+    if (!(profile->run.traits & RUN_PRECISE)) {
+        move_time_back(listing);
+        return;
+    }
+    for (struct row *row = listing->rows; row < listing->rows + listing->count; row++)
+        row->time = (double)row->seen->sampled.self_ns / MAX((double)function->sampled.self_ns, 1);
 }
 
 void listing_deinit(struct listing *listing)

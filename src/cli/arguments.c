@@ -11,6 +11,7 @@ enum {
     KEY_FROM,
     KEY_TO,
     KEY_SYMFS,
+    KEY_EVENT,
     KEY_HELP = 'h'
 };
 
@@ -83,6 +84,9 @@ static error_t parse_filter_option(int key, char *argument, struct argp_state *s
     case KEY_SYMFS:
         options->symfs = argument;
         return 0;
+    case KEY_EVENT:
+        filter->event = argument;
+        return 0;
     case KEY_THREAD:
         set_list(state, "--thread", argument, &filter->threads);
         return 0;
@@ -111,6 +115,7 @@ static const struct argp_option FILTER_OPTIONS[] = {
     {"process", KEY_PROCESS, "LIST", 0, "Only these processes, likewise", 0},
     {"from", KEY_FROM, "SECONDS", 0, "Only from this long after the recording's start", 0},
     {"to", KEY_TO, "SECONDS", 0, "Only up to this long after it", 0},
+    {"event", KEY_EVENT, "NAME", 0, "Weigh this sampled event, or `time`, and not the first", 0},
     {NULL, 0, NULL, 0, "FILE may also be a perf.data, or - for standard input:", 0},
     {"symfs", KEY_SYMFS, "FOLDER", 0, "Look for its programs and libraries under this folder", 0},
     {0},

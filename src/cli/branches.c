@@ -16,6 +16,7 @@ static const struct argp_option OPTIONS[] = {
     {"limit", 'n', "ROWS", 0, "Show this many rows of each list, or 'all'", 0},
     COUNTS_OPTION,
     CSV_OPTION,
+    BASIS_OPTION,
     {0},
 };
 
@@ -46,7 +47,11 @@ static struct error *show_recorded(const struct request *request, const struct r
 
 static struct error *show(const struct request *request, const struct report *report)
 {
-    if (report->profile->branches.recorded && !request->counts)
+    enum filter_basis basis = report->profile->filter.basis;
+    if (basis == BASIS_MEASURED && !report->profile->branches.recorded)
+        return error_create("the recording has no branch records; 'stallmap machine' says whether "
+                            "they can be had here");
+    if (report->profile->branches.recorded && !request->counts && basis != BASIS_ESTIMATED)
         return show_recorded(request, report);
     if (report->function)
         TRY(annotation_check(report));
@@ -63,7 +68,7 @@ static struct error *show(const struct request *request, const struct report *re
 
 int branches_command(int argc, char **argv)
 {
-    struct request request = {0};
+    struct request request = {.reading.filter.event = FILTER_TIME};
     arguments_parse(&PARSER, argc, argv, &request);
     AUTO(reading) reading = request_open(&request);
     return reading ? terminal_finish(show(&request, &reading->report)) : EXIT_FAILURE;

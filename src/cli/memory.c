@@ -39,6 +39,7 @@ static const struct argp_option OPTIONS[] = {
      "The width of the latency histogram's bins; by default each is twice the last", 0},
     {"limit", 'n', "ROWS", 0, "Show this many rows of each list, or 'all'", 0},
     CSV_OPTION,
+    BASIS_OPTION,
     {0},
 };
 
@@ -74,7 +75,7 @@ static struct error *show(const struct options *options, const struct report *re
 
 int memory_command(int argc, char **argv)
 {
-    struct options options = {0};
+    struct options options = {.request.reading.filter.event = FILTER_TIME};
     arguments_parse(&PARSER, argc, argv, &options);
     AUTO(reading) reading = request_open(&options.request);
     return reading ? terminal_finish(show(&options, &reading->report)) : EXIT_FAILURE;

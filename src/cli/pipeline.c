@@ -129,7 +129,8 @@ static struct error *show(const struct options *options, const struct report *re
 
 int pipeline_command(int argc, char **argv)
 {
-    struct options options = {.timeline = USUAL_TIMELINE};
+    struct options options = {.request.reading.filter.event = FILTER_TIME,
+                              .timeline = USUAL_TIMELINE};
     arguments_parse(&PARSER, argc, argv, &options);
     AUTO(reading) reading = request_open(&options.request);
     return reading ? terminal_finish(show(&options, &reading->report)) : EXIT_FAILURE;

@@ -9,6 +9,7 @@
 #include "merge/merge.h"
 #include "profile/intake.h"
 #include "profile/match.h"
+#include "profile/meters.h"
 #include "report/candidates.h"
 #include "report/figure.h"
 #include "report/wording.h"
@@ -82,6 +83,11 @@ struct error *reading_create_merged(const char *const *names, const struct readi
     if (progress.shown)
         fputs("\r\033[K", stderr);
     TRY(error);
+    if (filter->event && meters_replace_time(reading->profile) &&
+        !(reading->profile->run.traits & RUN_WEIGHS_METER))
+        return error_create(
+            "%s has no samples of '%s'; 'stallmap report --events' lists its events", reading->path,
+            filter->event);
     if (filter_is_set(filter) && !reading->profile->threads->len) {
         g_autofree char *words = wording_filter(filter);
         return error_create("nothing in %s passes%s; 'stallmap report --by thread' lists its "

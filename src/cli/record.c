@@ -50,6 +50,8 @@ static void check_exact(const struct argp_state *state, const struct options *op
                         : options->recorder.delay_ns    ? "--delay"
                         : !options->recorder.trace      ? "--no-trace"
                                                         : NULL;
+    if (options->recorder.events)
+        arguments_refuse(state, "--exact would disturb the events of -e; leave out one of them");
     if (other)
         arguments_refuse(state, "--exact traces a whole run from its start; leave out it or %s",
                          other);
@@ -74,6 +76,11 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         return 0;
     case 'F':
         options->recorder.frequency = parse_frequency(state, argument);
+        return 0;
+    case 'e':
+        if (options->recorder.events)
+            arguments_refuse(state, "give -e once, with commas between the events");
+        options->recorder.events = argument;
         return 0;
     case 'p':
         options->pid = parse_pid(state, argument);
@@ -135,6 +142,11 @@ static const struct argp_option OPTIONS[] = {
     {"frequency", 'F', "HZ", 0,
      "Samples for each second of CPU time (default 997; through ptrace, 499; with --exact, 199)",
      0},
+    {"events", 'e', "EVENTS", 0,
+     "Also sample these, named as for `stat -e`. Reports then weigh the first in place of time, "
+     "and "
+     "`report --event` chooses another",
+     0},
     {"no-trace", KEY_NO_TRACE, NULL, 0, "Only sample: find where the time goes, but not why", 0},
     {"exact", KEY_EXACT, NULL, 0,
      "Count every instruction, branch and call. The program runs two or three times slower, so its "
@@ -162,6 +174,7 @@ static const struct argp PARSER = {
            "  stallmap record -p 4242 -d 10\n"
            "  stallmap record --delay 2 ./slow-starter\n"
            "  stallmap record --exact -o counts.stallmap ./app input.txt\n"
+           "  stallmap record -e page-faults,branch-misses ./app\n"
            "  stallmap record --heap ./app input.txt\n"
            "  stallmap record -F 10000 --no-trace ./short-run",
 };

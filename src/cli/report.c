@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 #include "cli/request.h"
 #include "report/json_report.h"
+#include "report/meters.h"
 #include "report/ranks.h"
 
 #include <stdlib.h>
@@ -12,7 +13,8 @@ enum {
     KEY_TOPDOWN,
     KEY_FINDINGS,
     KEY_WAITS,
-    MOST_VIEWS = 10
+    KEY_EVENTS,
+    MOST_VIEWS = 12
 };
 
 struct options {
@@ -90,6 +92,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case KEY_FINDINGS:
         add_view(options, key == KEY_TOPDOWN ? report_topdown : report_findings);
         return 0;
+    case KEY_EVENTS:
+        add_view(options, report_events);
+        return 0;
     case KEY_WAITS:
         add_view(options, report_waits);
         return 0;
@@ -111,6 +116,7 @@ static const struct argp_option OPTIONS[] = {
     {"topdown", KEY_TOPDOWN, NULL, 0, "The tree of classes and causes", 0},
     {"findings", KEY_FINDINGS, NULL, 0, "Every finding and notice", 0},
     {"waits", KEY_WAITS, NULL, 0, "Where threads were blocked, by stack", 0},
+    {"events", KEY_EVENTS, NULL, 0, "Each other event that was sampled, by function", 0},
     COUNTS_OPTION,
     {"function", 'f', "FUNCTION", 0, "Narrow --topdown, --findings or --by line to one function",
      0},

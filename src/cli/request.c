@@ -21,6 +21,11 @@ error_t request_parse(struct request *request, int key, char *argument, struct a
         request->csv = argument ?: "";
         request->output.json = true;
         return 0;
+    case KEY_BASIS:
+        if (!g_str_equal(argument, "measured") && !g_str_equal(argument, "estimated"))
+            arguments_refuse(state, "--basis takes measured or estimated, not '%s'", argument);
+        request->reading.filter.basis = *argument == 'm' ? BASIS_MEASURED : BASIS_ESTIMATED;
+        return 0;
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &request->output;
         state->child_inputs[1] = &request->reading;

@@ -5,7 +5,8 @@
 
 enum {
     KEY_COUNTS = 0x800,
-    KEY_CSV
+    KEY_CSV,
+    KEY_BASIS
 };
 
 #define COUNTS_OPTION                                                                              \
@@ -20,6 +21,14 @@ enum {
             "Print a table as CSV: the main one, or any list of the JSON", 0                       \
     }
 
+#define BASIS_OPTION                                                                               \
+    {                                                                                              \
+        "basis", KEY_BASIS, "BASIS", 0,                                                            \
+            "Where the recording has both: `measured` by the hardware, or `estimated` from "       \
+            "bursts",                                                                              \
+            0                                                                                      \
+    }
+
 struct request {
     struct output_options output;
     struct reading_options reading;
@@ -30,8 +39,8 @@ struct request {
     const char *csv; /* the table, or "" for the main one; `output.json` is then set too */
 };
 
-/** For the keys that a command's own parser leaves: FILE, -f, -n, --counts and --csv. Its children
- * are READING_OPTIONS. */
+/** For the keys that a command's own parser leaves: FILE, -f, -n, --counts, --csv and --basis. Its
+ * children are READING_OPTIONS. */
 error_t request_parse(struct request *request, int key, char *argument, struct argp_state *state);
 
 /** Reads the recording and chooses the function. Otherwise it says why not, and returns NULL. */

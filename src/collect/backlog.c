@@ -39,7 +39,8 @@ static int compare_times(const void *left, const void *right)
 static void admit(struct backlog *backlog, struct perf_record *record)
 {
     size_t total = backlog->ready_bytes + backlog->taken_bytes + record->footprint;
-    if (record->type == RECORD_WAIT && total > backlog->max_bytes) {
+    if ((record->type == RECORD_WAIT || record->type == RECORD_METERED) &&
+        total > backlog->max_bytes) {
         perf_record_destroy(record);
         return;
     }

@@ -265,6 +265,13 @@ void bursts_stop(struct bursts *bursts)
 
 bool bursts_cover(struct bursts *bursts, uint32_t tid, uint64_t time)
 {
+    return bursts_touch(bursts, tid, time, time);
+}
+
+bool bursts_touch(struct bursts *bursts, uint32_t tid, uint64_t since, uint64_t time)
+{
+    if (since + RECENT_NS < time)
+        return true;
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&bursts->lock);
     // Samples come in order, give or take a little.
     const struct burst *span;
@@ -274,7 +281,7 @@ bool bursts_cover(struct bursts *bursts, uint32_t tid, uint64_t time)
         span = at->data;
         if (time + EDGE_NS < span->start)
             break;
-        if (span->tid == tid && time <= span->end + EDGE_NS)
+        if (span->tid == tid && since <= span->end + EDGE_NS)
             return true;
     }
     return bursts->active.tid == tid && time >= bursts->active.time;

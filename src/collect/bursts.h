@@ -33,6 +33,9 @@ void bursts_unclaim(struct bursts *bursts, uint32_t tid);
 /** Whether a thread was inside a burst at a past time: such a sample is not native time. */
 bool bursts_cover(struct bursts *bursts, uint32_t tid, uint64_t time);
 
+/** Whether it may have been in one at any time from `since` to `time`. */
+bool bursts_touch(struct bursts *bursts, uint32_t tid, uint64_t since, uint64_t time);
+
 /** Emits the results of bursts that ended before `time`, up to which `names` knows the mappings.
  * Cheap when there are none: call it before each exec and exit is applied, and often otherwise. */
 void bursts_emit(struct bursts *bursts, uint64_t time, struct names *names, struct data_use *data,

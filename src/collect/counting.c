@@ -68,7 +68,7 @@ static char *word_refusal(const struct counting *counting, int code)
     return g_strdup_printf("the kernel will not count it for a program (%s)", g_strerror(code));
 }
 
-static bool happens_in_kernel(const struct pmu_event *event)
+bool counting_happens_in_kernel(const struct pmu_event *event)
 {
     return event->type == PERF_TYPE_SOFTWARE && (event->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
                                                  event->config == PERF_COUNT_SW_CPU_MIGRATIONS);
@@ -84,7 +84,7 @@ static char *find_refusal(const struct counting *counting, int kind, const struc
     if (obstacle || event->counters & PMU_TOPDOWN_FIELDS)
         return g_strdup(obstacle);
     // In user mode alone these would open, and count 0.
-    bool with_kernel = counting->kernel_allowed || happens_in_kernel(event);
+    bool with_kernel = counting->kernel_allowed || counting_happens_in_kernel(event);
     int code = try_alone(counting->host, pmu_event_attr(unit, event, with_kernel));
     return code ? word_refusal(counting, code) : NULL;
 }
@@ -170,8 +170,7 @@ static struct error *want(struct counting *counting, const char *name, GArray **
     return found ? NULL : g_steal_pointer(&failure);
 }
 
-/** Splits at the commas that are outside braces and a unit's slashes. */
-static char **split_list(const char *list)
+char **counting_split_list(const char *list)
 {
     g_autoptr(GStrvBuilder) items = g_strv_builder_new();
     bool in_terms = false, in_braces = false;
@@ -194,7 +193,7 @@ static struct error *plan_item(struct counting *counting, char *item)
     char *close = *item == '{' ? strchr(item, '}') : NULL;
     if (close)
         *close = '\0';
-    g_auto(GStrv) names = split_list(item + (close != NULL));
+    g_auto(GStrv) names = counting_split_list(item + (close != NULL));
     GArray *wanted[PMU_MAX_KINDS];
     for (unsigned kind = 0; kind < PMU_MAX_KINDS; kind++)
         wanted[kind] = g_array_new(false, false, sizeof(struct pmu_event));
@@ -236,7 +235,7 @@ struct error *counting_create(const struct pmu_set *set, const char *events, uns
                           .stopwatches = g_array_new(false, false, sizeof(struct stopwatch))};
     for (unsigned kind = 0; kind < set->count; kind++)
         counting->schedules[kind] = pmu_schedule_create(&set->units[kind]);
-    g_auto(GStrv) items = events ? split_list(events) : NULL;
+    g_auto(GStrv) items = events ? counting_split_list(events) : NULL;
     for (char **item = items; item && *item; item++)
         TRY(plan_item(counting, *item));
     if (!events)

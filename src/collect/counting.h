@@ -21,3 +21,9 @@ void counting_read(const struct counting *counting, struct pmu_run *run);
 
 /** Why the host cannot count level 1 of the top-down tree, or NULL. */
 const char *counting_topdown_obstacle(const struct pmu_set *set);
+
+/** Splits at the commas that are outside braces and a unit's slashes. Free it with g_strfreev. */
+char **counting_split_list(const char *list);
+
+/** Whether an event, limited to user mode, would open and count nothing. */
+bool counting_happens_in_kernel(const struct pmu_event *event);

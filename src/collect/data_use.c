@@ -191,15 +191,28 @@ static void see_data_mapping(struct data_use *use, const struct process *process
     objects_see_regions(use->objects, process, &regions);
 }
 
-void data_use_add_measured(struct data_use *use, const struct process *process,
-                           uint64_t instruction, struct event_accesses one)
+static void emit_measured(struct data_use *use, const struct process *process, uint64_t instruction,
+                          struct event_accesses one)
 {
-    see_data_mapping(use, process, one.accesses->address);
     struct model_access picked = {.seen = *one.accesses, .instruction = instruction};
     struct sampled_access access = name_access(use, process, &picked, one.time);
     access.function = access.function ?: one.accesses->function;
     one.accesses = &access;
     event_emit(&use->sink, &(struct event){EVENT_ACCESSES, .accesses = one});
+}
+
+void data_use_add_measured(struct data_use *use, const struct process *process,
+                           uint64_t instruction, struct event_accesses one)
+{
+    see_data_mapping(use, process, one.accesses->address);
+    emit_measured(use, process, instruction, one);
+}
+
+void data_use_add_live(struct data_use *use, const struct process *process, uint64_t instruction,
+                       struct event_accesses one)
+{
+    objects_refresh(use->objects, process, one.accesses->address);
+    emit_measured(use, process, instruction, one);
 }
 
 void data_use_add_fault(struct data_use *use, struct event_fault fault)

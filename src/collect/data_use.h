@@ -19,6 +19,10 @@ void data_use_add_burst(struct data_use *use, struct burst *burst);
 /** Emits a fault, with its object filled in. */
 void data_use_add_fault(struct data_use *use, struct event_fault fault);
 
+/** Emits one access that hardware sampled in a process that is running here. */
+void data_use_add_live(struct data_use *use, const struct process *process, uint64_t instruction,
+                       struct event_accesses one);
+
 /** Emits one access that hardware sampled, with its object by the process's data mappings. */
 void data_use_add_measured(struct data_use *use, const struct process *process,
                            uint64_t instruction, struct event_accesses one);

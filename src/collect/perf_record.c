@@ -76,7 +76,8 @@ static void read_user_state(struct reader *in, struct perf_sample *sample)
     sample->stack.size = MIN(copied, room);
 }
 
-static struct perf_record *parse_sample(struct reader *in, struct perf_record *fields)
+static struct perf_record *parse_sample(struct reader *in, struct perf_record *fields,
+                                        bool has_period)
 {
     struct perf_sample *sample = &fields->sample;
     sample->event_id = reader_u64(in);
@@ -85,6 +86,7 @@ static struct perf_record *parse_sample(struct reader *in, struct perf_record *f
     fields->tid = reader_u32(in);
     fields->time = reader_u64(in);
     sample->address = reader_u64(in);
+    sample->weight = has_period ? reader_u64(in) : 0;
     uint64_t depth = reader_u64(in);
     size_t chain_size = MIN(depth, UINT16_MAX) * sizeof depth;
     const void *chain = reader_bytes(in, chain_size);
@@ -158,14 +160,14 @@ bool perf_record_parse_change(struct reader *in, uint16_t misc, struct perf_reco
     return !in->failed;
 }
 
-struct perf_record *perf_record_parse(struct reader bytes)
+struct perf_record *perf_record_parse(struct reader bytes, bool has_period)
 {
     struct perf_record fields = {.type = reader_u32(&bytes)};
     uint16_t misc = reader_u16(&bytes);
     reader_u16(&bytes);
     if (fields.type == PERF_RECORD_SAMPLE) {
         fields.sample.in_kernel = (misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
-        return parse_sample(&bytes, &fields);
+        return parse_sample(&bytes, &fields, has_period);
     }
     if (reader_left(&bytes) < TRAILER_SIZE)
         return NULL;

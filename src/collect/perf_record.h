@@ -3,6 +3,7 @@
 #pragma once
 
 #include "binary/expression.h"
+#include "collect/perf_fields.h"
 #include "recording/events.h"
 
 #include <linux/perf_event.h>
@@ -30,11 +31,26 @@ struct perf_sample {
     bool in_kernel;
     bool is_fault;      /* set by the sampler, like the weight */
     bool only_for_data; /* a fault whose time is sampled too */
-    uint64_t weight;    /* nanoseconds, or faults */
+    bool is_asked;      /* of an event that the user named */
+    uint32_t meter;     /* that event's, or the clock of its kind of core; or 0 */
+    uint64_t weight;    /* nanoseconds, faults, or events of that meter */
     uint64_t abi;       /* PERF_SAMPLE_REGS_ABI_*: whether there are registers, and how wide */
     struct registers registers;
     struct stack_copy stack;
     struct call_chain kernel, user;
+};
+
+static inline bool perf_sample_is_time(const struct perf_sample *sample)
+{
+    return !sample->is_fault && !sample->is_asked;
+}
+
+/** A sample of a meter that runs in one thread. */
+struct perf_metered {
+    const struct meter *meter;
+    struct perf_fields fields;
+    uint64_t since;         /* the start of the time that it tells of */
+    const uint64_t *values; /* what a group counted in that time */
 };
 
 struct perf_mapping {
@@ -49,6 +65,8 @@ struct perf_mapping {
 
 enum {
     RECORD_WAIT = 1000,
+    RECORD_METER, /* defines `metered.meter` */
+    RECORD_METERED,
     RECORD_NOTICE
 };
 
@@ -82,13 +100,15 @@ struct perf_record {
         } parent;
         uint64_t lost;
         struct perf_wait wait;
+        struct perf_metered metered;
         const char *notice;
     };
     uint64_t storage[];
 };
 
-/** Parses one whole record, header included. NULL for another type, or a malformed one. */
-struct perf_record *perf_record_parse(struct reader bytes);
+/** Parses one whole record, header included. NULL for another type, or a malformed one. A sample
+ * that has PERF_SAMPLE_PERIOD too gets that as its weight. */
+struct perf_record *perf_record_parse(struct reader bytes, bool has_period);
 
 /** Points `sample->kernel` and `sample->user` into the entries of a call chain. */
 void perf_record_split_chain(struct perf_sample *sample, const uint64_t *entries, size_t count);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "collect/backlog.h"
 #include "collect/coverage.h"
+#include "collect/metering.h"
 #include "collect/modules.h"
 #include "collect/notice.h"
 #include "collect/origin.h"
@@ -37,6 +38,8 @@ struct recorder {
     const struct host *host;
     const struct recorder_options *options;
     struct target *target;
+    struct meter_plan *plan;
+    struct metering *metering;
     struct sampler *sampler; /* NULL if perf events are refused */
     char *perf_remedy;       /* for that */
     struct watcher *watcher;
@@ -90,9 +93,12 @@ struct error *recorder_create(const struct host *host, const struct recorder_opt
                                   .options = options,
                                   .target = target,
                                   .backlog = backlog_create(MAX_BACKLOG_BYTES)};
+    uint32_t frequency = options->frequency ?: DEFAULT_FREQUENCY;
+    TRY(meter_plan_create(host, options->events, frequency, &recorder->plan));
+    recorder->metering = metering_create(recorder->plan);
     AUTO(error)
-    refusal = sampler_create(host, joins_late(recorder) ? 0 : target->pid,
-                             options->frequency ?: DEFAULT_FREQUENCY, &recorder->sampler);
+    refusal = sampler_create(host, joins_late(recorder) ? 0 : target->pid, frequency,
+                             recorder->plan, &recorder->sampler);
     if (refusal)
         TRY(fall_back_to_stops(recorder, refusal));
     else
@@ -130,6 +136,10 @@ static void emit_run(const struct recorder *recorder, const struct event_sink *s
                     recorder->options->frequency,
                     sampling->stops ? "ptrace can do no more"
                                     : "raise kernel.perf_event_max_sample_rate for more");
+    if (recorder->plan->take_turns)
+        notice_emit(sink, NOTICE_SAMPLING,
+                    "the events of -e did not all fit the counters and took turns, so their totals "
+                    "are too low; name fewer for true totals");
     if (recorder->not_traced)
         notice_emit(sink, NOTICE_TRACING, "%s", recorder->not_traced->message);
 }
@@ -176,15 +186,18 @@ static void greet(const struct recorder *recorder, struct perf_record *record)
 {
     if (record->type == PERF_RECORD_MMAP2)
         record->mapping.fd = modules_open_early(recorder->host, record->pid, record->mapping.path);
-    if (record->type == PERF_RECORD_SAMPLE && !record->sample.is_fault && recorder->bursts)
+    if (record->type == PERF_RECORD_SAMPLE && perf_sample_is_time(&record->sample) &&
+        recorder->bursts)
         bursts_saw(recorder->bursts, record->pid, record->tid, record->time);
 }
 
 static void drain(struct recorder *recorder, GPtrArray *records)
 {
     uint64_t horizon = clock_now() - REORDER_NS;
-    if (recorder->sampler)
+    if (recorder->sampler) {
         sampler_drain(recorder->sampler, records);
+        metering_drain(recorder->metering, records);
+    }
     watcher_drain(recorder->watcher, records);
     for (unsigned i = 0; i < records->len; i++)
         greet(recorder, records->pdata[i]);
@@ -285,6 +298,7 @@ static void follow(struct recorder *recorder, GPtrArray *records)
     // Closing the events is what stops them.
     drain(recorder, records);
     g_clear_pointer(&recorder->sampler, sampler_destroy);
+    g_clear_pointer(&recorder->metering, metering_destroy);
     make_room(recorder);
     struct watcher_totals watched = watcher_stop(recorder->watcher);
     if (recorder->bursts)
@@ -332,7 +346,9 @@ void recorder_destroy(struct recorder *recorder)
     g_free(recorder->perf_remedy);
     g_clear_pointer(&recorder->bursts, bursts_destroy);
     g_clear_pointer(&recorder->sampler, sampler_destroy);
+    g_clear_pointer(&recorder->metering, metering_destroy);
     backlog_destroy(recorder->backlog);
+    g_clear_pointer(&recorder->plan, meter_plan_destroy);
     error_destroy(recorder->not_traced);
     g_free(recorder);
 }

@@ -7,6 +7,7 @@
 
 struct recorder_options {
     uint32_t frequency; /* or 0 for the default */
+    const char *events; /* to sample too, as `stat -e` lists them; or NULL */
     bool trace;
     bool exact;                 /* for collect/exact_recorder.h */
     struct heap_recorder *heap; /* or NULL */

@@ -22,18 +22,19 @@ void ring_deinit(struct ring *ring)
     *ring = (struct ring){0};
 }
 
-static struct perf_record *parse_at(const struct ring *ring, size_t offset, size_t size)
+static struct perf_record *parse_at(const struct ring *ring, size_t offset, size_t size,
+                                    ring_parser *parse, void *context)
 {
     size_t before_end = ring->size - offset;
     if (size <= before_end)
-        return perf_record_parse(reader_over(ring->data + offset, size));
+        return parse(context, reader_over(ring->data + offset, size));
     g_autofree uint8_t *joined = g_malloc(size);
     memcpy(joined, ring->data + offset, before_end);
     memcpy(joined + before_end, ring->data, size - before_end);
-    return perf_record_parse(reader_over(joined, size));
+    return parse(context, reader_over(joined, size));
 }
 
-struct perf_record *ring_take(struct ring *ring)
+struct perf_record *ring_take_with(struct ring *ring, ring_parser *parse, void *context)
 {
     uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
     uint64_t tail = ring->control->data_tail;
@@ -46,9 +47,19 @@ struct perf_record *ring_take(struct ring *ring)
             tail = head;
             break;
         }
-        record = parse_at(ring, offset, size);
+        record = parse_at(ring, offset, size, parse, context);
         tail += size;
     }
     __atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
     return record;
+}
+
+static struct perf_record *parse_plain(G_GNUC_UNUSED void *context, struct reader bytes)
+{
+    return perf_record_parse(bytes, false);
+}
+
+struct perf_record *ring_take(struct ring *ring)
+{
+    return ring_take_with(ring, parse_plain, NULL);
 }

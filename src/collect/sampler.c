@@ -33,17 +33,20 @@ struct cpu_events {
     int cpu;
     int time_fd;        /* owns the ring */
     uint64_t last_time; /* of the latest time sample */
+    uint32_t clock;     /* the meter for its kind of core, or 0 */
     struct ring ring;
 };
 
 struct sampler {
     const struct host *host;
+    const struct meter_plan *plan;
     pid_t pid;
     struct sampling settings;
     bool build_ids;         /* kernels from 5.12 on put them in mapping records */
     GArray *cpus;           /* struct cpu_events */
     GArray *other_fds;      /* of the events that write to those rings */
     struct table fault_ids; /* their periods */
+    struct table asked_ids; /* their meters */
     bool has_nodes;
     uint64_t touches[RECENT_TOUCHES]; /* hashes of a thread, a huge page and about a second */
     GArray *polls;                    /* struct pollfd: the caller's, then one for each CPU */
@@ -80,6 +83,7 @@ static int open_time_event(const struct sampler *sampler, pid_t tid, int cpu)
     if (sampler->settings.cycles) {
         attr.type = PERF_TYPE_HARDWARE;
         attr.config = PERF_COUNT_HW_CPU_CYCLES;
+        attr.pinned = 1; // Time must not take turns with the meters.
         attr.freq = 1;
         attr.sample_freq = sampler->settings.frequency;
     } else {
@@ -103,6 +107,37 @@ static bool share_ring(struct sampler *sampler, int fd, const struct cpu_events 
            (sampler->pid || ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) == 0);
 }
 
+/** Notes `value` in `ids` for the event's samples, if it opens. */
+static void add_event(struct sampler *sampler, struct perf_event_attr *attr, pid_t tid,
+                      const struct cpu_events *events, struct table *ids, uint64_t value)
+{
+    AUTO_FD int fd = sampler->host->perf_open(sampler->host, attr, tid, events->cpu);
+    uint64_t id;
+    if (fd >= 0 && ioctl(fd, PERF_EVENT_IOC_ID, &id) == 0 &&
+        share_ring(sampler, take_fd(&fd), events))
+        *table_at(ids, id) = value;
+}
+
+static void add_asked_event(struct sampler *sampler, pid_t tid, const struct cpu_events *events,
+                            const struct meter *meter)
+{
+    const struct perf_event_attr *asked = &meter->attr;
+    struct perf_event_attr attr =
+        common_attr(sampler, tid, MIN(FAULT_STACK_SIZE, sampler->settings.stack_size));
+    attr.type = asked->type;
+    attr.config = asked->config;
+    attr.config1 = asked->config1;
+    attr.config2 = asked->config2;
+    attr.exclude_user = asked->exclude_user;
+    attr.exclude_kernel = asked->exclude_kernel;
+    attr.exclude_hv = asked->exclude_hv;
+    attr.precise_ip = asked->precise_ip;
+    attr.freq = asked->freq;
+    attr.sample_period = asked->sample_period;
+    attr.sample_type |= asked->sample_type;
+    add_event(sampler, &attr, tid, events, &sampler->asked_ids, meter->event.id);
+}
+
 static void add_fault_event(struct sampler *sampler, pid_t tid, const struct cpu_events *events,
                             unsigned period, uint32_t stack_size)
 {
@@ -111,20 +146,33 @@ static void add_fault_event(struct sampler *sampler, pid_t tid, const struct cpu
     attr.config = PERF_COUNT_SW_PAGE_FAULTS;
     attr.sample_period = period;
     attr.exclude_callchain_kernel = 1;
-    AUTO_FD int fd = sampler->host->perf_open(sampler->host, &attr, tid, events->cpu);
-    uint64_t id;
-    if (fd >= 0 && ioctl(fd, PERF_EVENT_IOC_ID, &id) == 0 &&
-        share_ring(sampler, take_fd(&fd), events))
-        *table_at(&sampler->fault_ids, id) = period;
+    add_event(sampler, &attr, tid, events, &sampler->fault_ids, period);
 }
 
-/** Page faults are an extra: the run goes on without them. */
-static void add_fault_events(struct sampler *sampler, pid_t tid, const struct cpu_events *events)
+/** These are extras: the run goes on without them. */
+static void add_other_events(struct sampler *sampler, pid_t tid, const struct cpu_events *events)
 {
-    if (tid)
-        add_fault_event(sampler, tid, events, FAULT_PERIOD, FAULT_STACK_SIZE);
-    if (tid && sampler->has_nodes)
+    if (!tid)
+        return;
+    add_fault_event(sampler, tid, events, FAULT_PERIOD, FAULT_STACK_SIZE);
+    if (sampler->has_nodes)
         add_fault_event(sampler, tid, events, TOUCH_PERIOD, TOUCH_STACK_SIZE);
+    for (unsigned i = 0; i < sampler->plan->meters->len; i++) {
+        const struct meter *meter = sampler->plan->meters->pdata[i];
+        if (meter->event.role == METER_ASKED &&
+            (!meter->unit || pmu_has_cpu(meter->unit, events->cpu)))
+            add_asked_event(sampler, tid, events, meter);
+    }
+}
+
+static uint32_t clock_of(const struct meter_plan *plan, int cpu)
+{
+    for (unsigned i = 0; i < plan->meters->len; i++) {
+        const struct meter *meter = plan->meters->pdata[i];
+        if (meter->event.role == METER_CLOCK && pmu_has_cpu(meter->unit, cpu))
+            return meter->event.id;
+    }
+    return 0;
 }
 
 static void cpu_events_deinit(void *pointer)
@@ -158,7 +206,7 @@ static enum attempt open_cpus(struct sampler *sampler, int cpu_count, int *code)
     g_array_set_size(sampler->cpus, 0);
     for (int cpu = 0; cpu < cpu_count; cpu++) {
         AUTO_FD int fd = open_time_event(sampler, sampler->pid, cpu);
-        struct cpu_events events = {.cpu = cpu};
+        struct cpu_events events = {.cpu = cpu, .clock = clock_of(sampler->plan, cpu)};
         bool opened = fd >= 0 && ring_init(&events.ring, fd, sampler->settings.ring_size);
         *code = errno;
         if (!opened && *code == ENODEV)
@@ -166,7 +214,7 @@ static enum attempt open_cpus(struct sampler *sampler, int cpu_count, int *code)
         if (!opened)
             return fd < 0 ? EVENT_REFUSED : RING_REFUSED;
         events.time_fd = take_fd(&fd);
-        add_fault_events(sampler, sampler->pid, &events);
+        add_other_events(sampler, sampler->pid, &events);
         g_array_append_val(sampler->cpus, events);
     }
     return sampler->cpus->len ? OPENED : EVENT_REFUSED;
@@ -216,21 +264,21 @@ static struct error *open_best(struct sampler *sampler)
 }
 
 struct error *sampler_create(const struct host *host, pid_t pid, uint32_t frequency,
-                             struct sampler **out)
+                             const struct meter_plan *plan, struct sampler **out)
 {
     AUTO(sampler) sampler = g_new(struct sampler, 1);
     uint32_t allowed = perf_access_max_frequency(host);
     g_autofree char *nodes = host_read(host, "/sys/devices/system/node/has_memory");
-    *sampler = (struct sampler){.host = host,
-                                .has_nodes = nodes && strpbrk(nodes, "-,"),
-                                .pid = pid,
-                                .settings = {.cycles = perf_access_has_cycles(host),
-                                             .kernel = true,
-                                             .frequency = MIN(frequency, allowed)},
-                                .build_ids = true,
-                                .cpus = g_array_new(false, false, sizeof(struct cpu_events)),
-                                .other_fds = g_array_new(false, false, sizeof(int)),
-                                .polls = g_array_new(false, true, sizeof(struct pollfd))};
+    *sampler = (struct sampler){
+        .host = host,
+        .has_nodes = nodes && strpbrk(nodes, "-,"),
+        .plan = plan,
+        .pid = pid,
+        .settings = {.cycles = plan->cycles, .kernel = true, .frequency = MIN(frequency, allowed)},
+        .build_ids = true,
+        .cpus = g_array_new(false, false, sizeof(struct cpu_events)),
+        .other_fds = g_array_new(false, false, sizeof(int)),
+        .polls = g_array_new(false, true, sizeof(struct pollfd))};
     g_array_set_clear_func(sampler->cpus, cpu_events_deinit);
     g_array_set_clear_func(sampler->other_fds, close_fd);
     TRY(open_best(sampler));
@@ -260,15 +308,38 @@ void sampler_wait(struct sampler *sampler, int other_fd, int milliseconds)
             polls[i].fd = -1;
 }
 
+/** The meter of an event that was asked for, or NULL. */
+static const struct meter *asked_meter(const struct sampler *sampler, uint64_t event_id)
+{
+    uint64_t id = table_get(&sampler->asked_ids, event_id);
+    return id ? sampler->plan->meters->pdata[id - 1] : NULL;
+}
+
+static struct perf_record *parse(void *sampler, struct reader bytes)
+{
+    struct reader peek = bytes;
+    reader_bytes(&peek, sizeof(struct perf_event_header));
+    const struct meter *meter = asked_meter(sampler, reader_u64(&peek));
+    return perf_record_parse(bytes, meter && meter->attr.freq);
+}
+
 static void weigh(const struct sampler *sampler, struct cpu_events *cpu, struct perf_record *record)
 {
     struct perf_sample *sample = &record->sample;
+    const struct meter *asked = asked_meter(sampler, sample->event_id);
+    if (asked) {
+        sample->is_asked = true;
+        sample->meter = asked->event.id;
+        sample->weight = asked->attr.freq ? sample->weight : asked->attr.sample_period;
+        return;
+    }
     uint64_t faults = table_get(&sampler->fault_ids, sample->event_id);
     sample->is_fault = faults;
     sample->only_for_data = faults == TOUCH_PERIOD || (faults && sampler->settings.kernel);
     sample->weight = faults == TOUCH_PERIOD ? 0 : faults ?: period_ns(sampler);
     if (sample->is_fault)
         return;
+    sample->meter = cpu->clock;
     // The kernel starts a cycles event with tiny periods, then steers it to the frequency. Until
     // then, a sample stands only for the time since the one before.
     uint64_t elapsed = record->time - cpu->last_time;
@@ -295,7 +366,7 @@ void sampler_drain(struct sampler *sampler, GPtrArray *records)
         // A ring that fills as fast as it is emptied must not starve the others.
         size_t taken = 0;
         for (struct perf_record *record;
-             taken < 2 * cpu->ring.size && (record = ring_take(&cpu->ring));) {
+             taken < 2 * cpu->ring.size && (record = ring_take_with(&cpu->ring, parse, sampler));) {
             if (record->type == PERF_RECORD_SAMPLE)
                 weigh(sampler, cpu, record);
             taken += record->footprint;
@@ -326,7 +397,7 @@ static int join_thread(struct sampler *sampler, pid_t tid)
         const struct cpu_events *events = &g_array_index(sampler->cpus, struct cpu_events, i);
         if (!share_ring(sampler, open_time_event(sampler, tid, events->cpu), events))
             return errno == ESRCH ? 0 : errno;
-        add_fault_events(sampler, tid, events);
+        add_other_events(sampler, tid, events);
     }
     return 0;
 }
@@ -381,6 +452,7 @@ void sampler_destroy(struct sampler *sampler)
 {
     g_array_unref(sampler->other_fds);
     table_deinit(&sampler->fault_ids);
+    table_deinit(&sampler->asked_ids);
     g_array_unref(sampler->cpus);
     g_array_unref(sampler->polls);
     g_free(sampler);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/scope.h"
+#include "collect/meter_plan.h"
 #include "collect/perf_record.h"
 #include "host/host.h"
 
@@ -21,9 +22,10 @@ struct sampling {
 };
 
 /** Samples `pid` from its next exec on. With a `pid` of 0 it samples nothing until sampler_join.
- * An error has a code if the events were refused. */
+ * It samples the plan's events of -e too, and borrows it. An error has a code if the events were
+ * refused. */
 struct error *sampler_create(const struct host *host, pid_t pid, uint32_t frequency,
-                             struct sampler **out);
+                             const struct meter_plan *plan, struct sampler **out);
 
 /** Starts sampling a running process and its descendants, and appends the records that describe
  * them. An error says how many threads are left out; the others are sampled. */

@@ -3,6 +3,8 @@
 #include "collect/data_use.h"
 #include "collect/frame_guess.h"
 #include "collect/heap_blocks.h"
+#include "collect/meter.h"
+#include "collect/meter_scribe.h"
 #include "collect/names_owner.h"
 #include "collect/notice.h"
 #include "collect/stack_holes.h"
@@ -26,6 +28,7 @@ struct transcriber {
     struct heap_recorder *heap; /* or NULL */
     uint32_t stack_size;
     struct stacks stacks;
+    struct meter_scribe scribe;
     GHashTable *waiting; /* the stack ids of waits that go on, by tid */
     struct transcriber_totals totals;
     struct backtrace trace;
@@ -46,6 +49,8 @@ struct transcriber *transcriber_create(const struct host *host, struct bursts *b
     transcriber->names = names_create(host, transcriber->modules, transcriber->processes, sink);
     transcriber->data = data_use_create(host, transcriber->names, transcriber->processes,
                                         transcriber->heap_blocks, sink);
+    transcriber->scribe =
+        (struct meter_scribe){transcriber->names, &transcriber->stacks, .data = transcriber->data};
     return transcriber;
 }
 
@@ -109,7 +114,8 @@ static void take_sample(struct transcriber *transcriber, const struct perf_recor
 {
     const struct perf_sample *sample = &record->sample;
     struct transcriber_totals *totals = &transcriber->totals;
-    if (!sample->is_fault) {
+    bool is_time = perf_sample_is_time(sample);
+    if (is_time) {
         totals->samples++;
         totals->sampled_ns += sample->weight;
     }
@@ -118,11 +124,11 @@ static void take_sample(struct transcriber *transcriber, const struct perf_recor
     struct process *process = processes_for_sample(transcriber->processes, record);
     stacks_trace_user(process->space, sample, &transcriber->trace);
     bool whole = transcriber->trace.whole;
-    if (!whole && !sample->is_fault && sample->abi == PERF_SAMPLE_REGS_ABI_64)
+    if (!whole && is_time && sample->abi == PERF_SAMPLE_REGS_ABI_64)
         stack_holes_fill((pid_t)record->tid, &sample->stack, transcriber->stack_size,
                          &transcriber->trace);
-    totals->overflowed += !whole && !sample->is_fault &&
-                          sample->stack.size + MAX_RECORD_OVERHEAD >= transcriber->stack_size;
+    totals->overflowed +=
+        !whole && is_time && sample->stack.size + MAX_RECORD_OVERHEAD >= transcriber->stack_size;
 
     uint32_t stack = push_user_frames(transcriber, process, record->time, !sample->only_for_data);
     if (sample->is_fault)
@@ -137,10 +143,19 @@ static void take_sample(struct transcriber *transcriber, const struct perf_recor
     // A stop by ptrace shows that a thread was in the kernel, but not where.
     if (sample->in_kernel && sample->ip)
         stack = push_kernel_frames(transcriber, stack, sample);
-    enum sample_kind kind = stacks_kind_of(process->space, sample);
-    struct event_sample event = {record->pid, record->tid, record->time,  sample->weight,
-                                 stack,       kind,        .whole = whole};
+    enum sample_kind kind =
+        sample->is_asked ? SAMPLE_OTHER : stacks_kind_of(process->space, sample);
+    struct event_sample event = {record->pid, record->tid, record->time, sample->weight,
+                                 stack,       kind,        whole,        sample->meter};
     event_emit(&transcriber->sink, &(struct event){EVENT_SAMPLE, .sample = event});
+}
+
+static void take_metered(struct transcriber *transcriber, const struct perf_record *record)
+{
+    if (!transcriber->bursts ||
+        !bursts_touch(transcriber->bursts, record->tid, record->metered.since, record->time))
+        meter_scribe_take(&transcriber->scribe,
+                          processes_for_sample(transcriber->processes, record), record);
 }
 
 static uint32_t push_waiting_frames(struct transcriber *transcriber,
@@ -194,6 +209,13 @@ void transcriber_take(struct transcriber *transcriber, struct perf_record *recor
     case PERF_RECORD_SAMPLE:
         take_sample(transcriber, record);
         return;
+    case RECORD_METER:
+        event_emit(&transcriber->sink,
+                   &(struct event){EVENT_METER, .meter = record->metered.meter->event});
+        return;
+    case RECORD_METERED:
+        take_metered(transcriber, record);
+        return;
     case RECORD_WAIT:
         take_wait(transcriber, record);
         return;
@@ -228,6 +250,7 @@ void transcriber_destroy(struct transcriber *transcriber)
     names_destroy(transcriber->names);
     processes_destroy(transcriber->processes);
     modules_destroy(transcriber->modules);
+    meter_scribe_deinit(&transcriber->scribe);
     stacks_deinit(&transcriber->stacks);
     g_hash_table_unref(transcriber->waiting);
     g_free(transcriber);

@@ -189,6 +189,22 @@ struct pmu_set *pmu_set_detect(const struct host *host)
     return set;
 }
 
+unsigned pmu_capability(const struct pmu *unit, const char *name)
+{
+    g_autofree char *text = host_read(unit->host, PMU_DEVICES "/%s/caps/%s", unit->name, name);
+    return text ? g_ascii_strtoull(text, NULL, 10) : 0;
+}
+
+bool pmu_has_cpu(const struct pmu *unit, int cpu)
+{
+    for (char *at = unit->cpus; at && g_ascii_isdigit(*at); at += *at == ',') {
+        long first = strtol(at, &at, 10), last = *at == '-' ? strtol(at + 1, &at, 10) : first;
+        if (cpu >= first && cpu <= last)
+            return true;
+    }
+    return !unit->cpus;
+}
+
 void pmu_set_destroy(struct pmu_set *set)
 {
     for (unsigned i = 0; i < set->count; i++) {

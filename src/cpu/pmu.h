@@ -44,6 +44,12 @@ struct error *pmu_set_named(const char *model, struct pmu_set **out);
 void pmu_set_destroy(struct pmu_set *set);
 DEFINE_AUTO(pmu_set)
 
+/** A number in the unit's "caps" folder, such as "branches"; 0 if there is none. */
+unsigned pmu_capability(const struct pmu *unit, const char *name);
+
+/** Whether a CPU is of the unit's kind. */
+bool pmu_has_cpu(const struct pmu *unit, int cpu);
+
 /** The names that pmu_set_named takes. Free them with g_strfreev. */
 char **pmu_models(void);
 

@@ -32,6 +32,12 @@ struct pmu_value {
 struct pmu_value pmu_metric_evaluate(const struct pmu_metric *metric,
                                      const struct pmu_counts *counts);
 
+/** Whether it is the micro-ops a cycle on some ports, which its name lists: "port_2_3". */
+static inline bool pmu_metric_is_port(const struct pmu_metric *metric)
+{
+    return metric->kind == PMU_HELPER && g_str_has_prefix(metric->name, "port_");
+}
+
 typedef bool pmu_event_test(void *context, const char *name, const struct pmu_event *event);
 
 /** Appends each struct pmu_event that a metric needs, once. One that fails the test gives way to

@@ -238,10 +238,11 @@ static void note_other_events(const struct perf_header *header, const struct per
     if (count > EVENTS_IN_A_NOTICE)
         g_string_append_printf(list, " and %u more", count - EVENTS_IN_A_NOTICE);
     if (count)
-        notice_emit(sink, NOTICE_SAMPLING,
-                    "shares are of the file's first event alone, and leave out %" PRIu64
-                    " of its samples, those of %s",
-                    samples, list->str);
+        notice_emit(
+            sink, NOTICE_SAMPLING,
+            "shares are of one event, the first unless --event names another; the file has %" PRIu64
+            " samples of %s too",
+            samples, list->str);
 }
 
 static void note_trace(const struct event_sink *sink)

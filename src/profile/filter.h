@@ -8,11 +8,19 @@
 /** As an `event`: the run's own, whatever its name. */
 #define FILTER_TIME "time"
 
+/** Where both hardware and bursts saw branches or accesses, which a view is to show. */
+enum filter_basis {
+    BASIS_ANY,
+    BASIS_MEASURED,
+    BASIS_ESTIMATED
+};
+
 struct filter {
     /* Lists with commas, or NULL. Each item is an id, or a name in which * and ? are wildcards. */
     const char *threads, *processes;
     uint64_t from_ns, to_ns; /* since the start of the recording; a `to_ns` of 0 is its end */
     const char *event;       /* whose samples to weigh, or NULL for the first that was asked for */
+    enum filter_basis basis;
 };
 
 static inline bool filter_is_set(const struct filter *filter)

@@ -3,8 +3,7 @@
 #include "profile/sums.h"
 
 enum {
-    MAX_METERS = 1 << 16,
-    MAX_NAMES = 64
+    MAX_METERS = 1 << 16
 };
 
 static void meter_destroy(void *item)
@@ -56,7 +55,7 @@ bool meters_define(struct profile *profile, const struct event_meter *event, GSt
         return false;
     struct profile_meter *meter = g_new(struct profile_meter, 1);
     *meter = (struct profile_meter){
-        *event, g_strsplit(event->role == METER_GROUP ? event->name : "", " ", MAX_NAMES),
+        *event, g_strsplit(event->role == METER_GROUP ? event->name : "", " ", METERS_MOST_NAMES),
         .tallies = g_array_new(false, false, sizeof(struct meter_tally)),
         .values = g_array_new(false, true, sizeof(uint64_t))};
     meter->name_count = g_strv_length(meter->names);

@@ -8,6 +8,10 @@
 
 struct profile;
 
+enum {
+    METERS_MOST_NAMES = 64
+};
+
 struct meter_tally {
     uint32_t location;          /* the innermost, or 0 */
     enum reading_course course; /* in a group */

@@ -7,6 +7,7 @@
 #include "profile/waits.h"
 #include "report/exact.h"
 #include "report/findings.h"
+#include "report/meters.h"
 #include "report/notices.h"
 #include "report/ranks.h"
 #include "report/waits.h"
@@ -24,6 +25,12 @@ static void put_count_if(json_object *object, const char *key, bool known, uint6
         json_put_count(object, key, value);
     else
         json_put_null(object, key);
+}
+
+static void put_cpi(json_object *object, double cpi, bool measured)
+{
+    json_put_number(object, "cpi", cpi);
+    json_put_text(object, "cpi_basis", isnan(cpi) ? NULL : basis_name(measured));
 }
 
 static void put_recording(json_object *document, const struct report *report)
@@ -54,7 +61,7 @@ static void put_recording(json_object *document, const struct report *report)
     json_put_flag(object, "exact_counts", counts);
     json_put_number(object, "untraced", counts ? counts_untraced_share(counts) : NAN);
     exact_put_count(object, "instructions", report, report->diagnosis->instructions);
-    json_put_number(object, "cpi", report->diagnosis->cpi);
+    put_cpi(object, report->diagnosis->cpi, report->diagnosis->measured || counts);
     json_put_text(object, "no_verdict", report->diagnosis->no_verdict);
 }
 
@@ -70,7 +77,11 @@ static void put_topdown(json_object *object, const struct topdown *topdown)
     json_object *classes = json_put_object(object, "topdown");
     json_object *causes = json_put_object(object, "causes");
     json_object *matters = json_put_list(object, "matters");
-    json_put_text(classes, "basis", basis_name(false));
+    json_put_text(classes, "basis", basis_name(topdown->measured));
+    if (topdown->measured) {
+        json_put_number(classes, "backend_bound", topdown->backend);
+        json_put_number(classes, "coverage", topdown->coverage);
+    }
     for (enum topdown_class class = 0; class < CLASS_COUNT; class ++) {
         json_put_number(classes, class_name(class), topdown->share[class]);
         if (topdown->matters[class])
@@ -121,7 +132,7 @@ static void fill_function(json_object *object, const struct report *report,
     exact_put_count(object, "instructions", report, diagnosis->instructions);
     put_count_if(object, "calls", diagnosis->counted,
                  diagnosis->counted ? diagnosis->counted->calls : 0);
-    json_put_number(object, "cpi", diagnosis->cpi);
+    put_cpi(object, diagnosis->cpi, diagnosis->measured || diagnosis->counted);
     json_put_number(object, "cpi_low", diagnosis->cpi_low);
     json_put_number(object, "cpi_high", diagnosis->cpi_high);
     put_topdown(object, &diagnosis->topdown);
@@ -245,6 +256,7 @@ char *json_report(const struct report *report)
     }
     put_modules(document, report->profile);
     put_functions(document, report);
+    meters_put_json(document, report);
     exact_put_untraced(document, report);
     put_lines(document, report);
     waits_put_json(document, report->profile);

@@ -262,12 +262,18 @@ void memory_print(struct page *page, const struct report *report,
         print_regions(&view);
         print_items(&view);
         memory_print_charts(page, report, summary);
+        if (!summary->measured && data_samples_has(report->profile, true))
+            page_paragraph(page, 0, STYLE_FAINT,
+                           "The hardware sampled accesses too: --basis measured shows their levels "
+                           "and latencies.");
     } else {
         page_gap(page);
         page_paragraph(
             page, 0, STYLE_PLAIN, "No accesses were sampled%s. %s.",
             report->function ? " in this function" : "",
-            report->profile->run.traits & RUN_IMPORTED
+            report->profile->filter.basis == BASIS_MEASURED
+                ? "The hardware's samples need PEBS or IBS: see `stallmap machine`"
+            : report->profile->run.traits & RUN_IMPORTED
                 ? "`perf mem record` samples them"
                 : "Only bursts see them: record a longer run, without --no-trace or --exact");
     }

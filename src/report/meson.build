@@ -34,6 +34,7 @@ sources += files(
   'memory.c',
   'memory_charts.c',
   'memory_json.c',
+  'meters.c',
   'noise.c',
   'notices.c',
   'page.c',

@@ -1,5 +1,6 @@
 #include "report/notices.h"
 
+#include "analysis/measured.h"
 #include "profile/heap.h"
 #include "report/exact.h"
 #include "report/figure.h"
@@ -121,8 +122,9 @@ static void add_unmet(GArray *notices, const struct report *report)
         "Bursts saw too little of %s%s, %s of the run, to say why.%s A longer run gets more "
         "bursts.",
         name, unmet->count > 1 ? others : "", figure_whole_percent(unmet->share).text,
-        report->diagnosis->counts ? ""
-                                  : " The total of instructions assumes the others' pace there.");
+        report->diagnosis->counts || report->diagnosis->measured
+            ? ""
+            : " The total of instructions assumes the others' pace there.");
 }
 
 /** Whether the recorder has said already that there are no bursts, and why. */
@@ -142,7 +144,9 @@ GArray *notices_list(const struct report *report)
         struct notice verdict = {"verdict", g_strdup(report->diagnosis->no_verdict)};
         g_array_insert_val(notices, report->profile->complete ? 0 : 1, verdict);
     }
-    if (report->diagnosis->untimed) {
+    if (measured_shortfall(report->diagnosis))
+        add(notices, "counters", "%s", measured_shortfall(report->diagnosis));
+    if (report->diagnosis->untimed && !report->diagnosis->measured) {
         struct notice untimed = {
             "verdict",
             g_strdup(

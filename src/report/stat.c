@@ -162,6 +162,12 @@ static void print_part(struct page *page, const struct breakdown *breakdown,
     print_rows(page, part, false, level);
 }
 
+void stat_print_trees(struct page *page, const struct breakdown *breakdown)
+{
+    for (unsigned kind = 0; kind < breakdown->count; kind++)
+        print_part(page, breakdown, &breakdown->parts[kind], 0);
+}
+
 void stat_print(struct page *page, const struct breakdown *breakdown, unsigned level)
 {
     print_times(page, breakdown->run);

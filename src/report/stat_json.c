@@ -66,12 +66,20 @@ static void put_part(json_object *object, const struct breakdown_part *part)
         put_metric(json_append_object(metrics), breakdown_row(part, i));
 }
 
+void stat_put_cores(json_object *document, const struct breakdown *breakdown)
+{
+    json_put_text(document, "cpu", breakdown->model);
+    json_object *list = json_put_list(document, "cores");
+    for (unsigned kind = 0; kind < breakdown->count; kind++)
+        if (breakdown->parts[kind].rows->len)
+            put_part(json_append_object(list), &breakdown->parts[kind]);
+}
+
 char *stat_json(const struct breakdown *breakdown)
 {
     const struct pmu_run *run = breakdown->run;
     json_object *document = json_object_new_object();
     json_put_text(document, "command", run->command);
-    json_put_text(document, "cpu", breakdown->model);
     json_put_number(document, "wall_seconds", run->wall_seconds);
     json_put_number(document, "user_seconds", run->user_seconds);
     json_put_number(document, "system_seconds", run->system_seconds);
@@ -79,10 +87,7 @@ char *stat_json(const struct breakdown *breakdown)
     for (unsigned i = 0; i < run->readings->len; i++)
         put_event(json_append_object(list), breakdown, pmu_run_reading(run, i));
     put_topdown(document, breakdown->main);
-    list = json_put_list(document, "cores");
-    for (unsigned kind = 0; kind < breakdown->count; kind++)
-        if (breakdown->parts[kind].rows->len)
-            put_part(json_append_object(list), &breakdown->parts[kind]);
+    stat_put_cores(document, breakdown);
     list = json_put_list(document, "notices");
     for (unsigned i = 0; i < run->notices->len; i++)
         json_object_array_add(list, json_object_new_string(run->notices->pdata[i]));

@@ -5,6 +5,7 @@
 #include "report/fit.h"
 #include "report/functions.h"
 #include "report/heap.h"
+#include "report/meters.h"
 #include "report/notices.h"
 #include "report/ranks.h"
 #include "report/waits.h"
@@ -78,11 +79,27 @@ static void print_counted(struct page *page, const struct report *report)
     page_paragraph(page, page->column, STYLE_PLAIN, "%s", line->str);
 }
 
+static void print_metered(struct page *page, const struct report *report)
+{
+    const struct diagnosis *diagnosis = report->diagnosis;
+    if (!diagnosis->measured || diagnosis->counts)
+        return;
+    g_autoptr(GString) line = g_string_new(NULL);
+    g_string_printf(line, "%s instructions in user mode, CPI %s",
+                    figure_count(diagnosis->instructions).text, figure_number(diagnosis->cpi).text);
+    if (diagnosis->topdown.measured)
+        g_string_append_printf(line, "; classes counted for %s of the time",
+                               figure_whole_percent(diagnosis->topdown.coverage).text);
+    page_put(page, STYLE_FAINT, "Counters:");
+    page_tab(page, strlen("Estimated: "));
+    page_paragraph(page, page->column, STYLE_PLAIN, "%s", line->str);
+}
+
 static void print_estimated(struct page *page, const struct report *report)
 {
     const struct diagnosis *diagnosis = report->diagnosis;
-    bool estimated = !isnan(diagnosis->instructions) && !diagnosis->counts;
-    if (!estimated && !diagnosis->topdown.available)
+    bool estimated = !isnan(diagnosis->instructions) && !diagnosis->counts && !diagnosis->measured;
+    if (diagnosis->no_verdict || (!estimated && !diagnosis->topdown.available))
         return;
     g_autoptr(GString) line = g_string_new(NULL);
     if (estimated)
@@ -174,6 +191,8 @@ static const char *why_no_samples(const struct profile *profile)
         return "the filter leaves them all out";
     if (!profile->complete)
         return "none could be read";
+    if (profile->run.traits & RUN_WEIGHS_METER)
+        return "the event hardly happened";
     if (profile->run.traits & RUN_IMPORTED)
         return "the file has none";
     return profile->end.user_ns > HARDLY_ANY_NS ? "none could be taken"
@@ -186,6 +205,7 @@ void report_summary(struct page *page, const struct report *report)
     bool waited = waits_print_lead(page, report);
     print_measured(page, report);
     print_counted(page, report);
+    print_metered(page, report);
     print_estimated(page, report);
     heap_print_lead(page, report);
     bool uneven = ranks_print_lead(page, report);
@@ -193,10 +213,12 @@ void report_summary(struct page *page, const struct report *report)
     g_autoptr(GPtrArray) hottest = profile_hottest_functions(report->profile);
     if (!hottest->len || !(report->profile->sampled_ns || report->profile->run.exact)) {
         page_paragraph(page, 0, STYLE_PLAIN, "No samples: %s.", why_no_samples(report->profile));
+        meters_print_lead(page, report);
         print_foot(page, report, NULL);
         return;
     }
     functions_print(page, report, hottest, count_worth_showing(report, hottest, waited));
+    meters_print_lead(page, report);
 
     g_autofree char *command = uneven   ? wording_command(report, "report", "--by=rank", NULL)
                                : waited ? wording_command(report, "report", "--waits", NULL)

@@ -1,7 +1,8 @@
+#include "analysis/measured.h"
 #include "report/figure.h"
 #include "report/glossary.h"
 #include "report/grid.h"
-#include "report/report.h"
+#include "report/meters.h"
 #include "report/wording.h"
 
 #include <math.h>
@@ -37,7 +38,7 @@ static void add_class(struct grid *grid, const struct topdown *topdown, enum top
     }
 }
 
-static void print_tree(struct page *page, const struct topdown *topdown)
+static void print_tree(struct page *page, struct topdown topdown)
 {
     static const struct column columns[] = {
         {"class, cause", COLUMN_LABEL, 0},
@@ -47,7 +48,7 @@ static void print_tree(struct page *page, const struct topdown *topdown)
     };
     AUTO(grid) grid = grid_create(columns, G_N_ELEMENTS(columns));
     for (enum topdown_class class = 0; class < CLASS_COUNT; class ++)
-        add_class(grid, topdown, class);
+        add_class(grid, &topdown, class);
     page_gap(page);
     grid_print(grid, page);
     page_paragraph(page, 0, STYLE_FAINT,
@@ -58,6 +59,7 @@ void report_topdown(struct page *page, const struct report *report)
 {
     const struct diagnosis *diagnosis = report->diagnosis;
     const struct topdown *topdown = &diagnosis->topdown;
+    const char *mark = diagnosis->measured ? "" : "~";
     if (report->function) {
         topdown = &diagnosis->functions[report->function->id - 1].topdown;
         wording_heading(page, "Top-down of ", report->function, "");
@@ -66,12 +68,15 @@ void report_topdown(struct page *page, const struct report *report)
         page_gap(page);
         page_paragraph(page, 0, STYLE_STRONG, "Top-down of all user code");
         if (!isnan(diagnosis->cpi))
-            page_paragraph(page, 0, STYLE_PLAIN, "~%s instructions, CPI ~%s",
-                           figure_count(diagnosis->instructions).text,
+            page_paragraph(page, 0, STYLE_PLAIN, "%s%s instructions, CPI %s%s", mark,
+                           figure_count(diagnosis->instructions).text, mark,
                            figure_number(diagnosis->cpi).text);
     }
-    if (topdown->available)
-        print_tree(page, topdown);
+    bool counted = meters_print_tree(page, report);
+    if (topdown->available && !isnan(topdown->cause_share[0]))
+        print_tree(page, topdown->measured ? measured_estimate_behind(topdown) : *topdown);
+    else if (counted)
+        return;
     else if (diagnosis->no_verdict || !report->function)
         page_paragraph(page, 0, STYLE_PLAIN, "Not available for this recording.");
     else if (report->function->module->kernel)

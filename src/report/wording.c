@@ -43,12 +43,13 @@ void wording_function_figures(struct page *page, const struct report *report)
                                figure_exact(diagnosis->counted->calls).text,
                                plural(diagnosis->counted->calls));
     else if (!isnan(diagnosis->instructions))
-        g_string_append_printf(line, "; ~%s instructions",
+        g_string_append_printf(line, "; %s%s instructions", diagnosis->measured ? "" : "~",
                                figure_count(diagnosis->instructions).text);
     if (!isnan(diagnosis->cpi))
-        g_string_append_printf(line, ", CPI %s%s", diagnosis->counted ? "" : "~",
+        g_string_append_printf(line, ", CPI %s%s",
+                               diagnosis->counted || diagnosis->measured ? "" : "~",
                                figure_number(diagnosis->cpi).text);
-    if (!isnan(diagnosis->cpi_low))
+    if (diagnosis->cpi_low < diagnosis->cpi_high)
         g_string_append_printf(line, " (%s to %s)", figure_number(diagnosis->cpi_low).text,
                                figure_number(diagnosis->cpi_high).text);
     page_paragraph(page, 0, STYLE_PLAIN, "%s", line->str);
@@ -119,6 +120,10 @@ char *wording_command(const struct report *report, const char *command, const ch
     }
     g_autofree char *filter = wording_filter(&report->profile->filter);
     g_string_append(line, filter);
+    if (report->profile->filter.event && report->profile->meters->len) {
+        append_word(line, "--event");
+        append_word(line, report->profile->filter.event);
+    }
     append_word(line, option);
     if (function) {
         g_autofree char *query = match_query_for(report->profile, function);

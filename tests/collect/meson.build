@@ -16,3 +16,7 @@ suites += {'name': 'heap_sums',
            'sources': files('test_heap_sums.c', '../../lib/heap/channel.c',
                             '../../lib/heap/marks.c')}
 suites += {'name': 'counting', 'sources': files('test_counting.c') + fake_pmu + workbench}
+if x86
+  suites += {'name': 'metering',
+             'sources': files('test_metering.c', '../cpu/fake_samples.c') + fake_pmu + workbench}
+endif

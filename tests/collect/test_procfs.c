@@ -175,7 +175,9 @@ TEST(a_refusal_names_the_setting_to_change)
     put("sys/kernel/perf_event_paranoid", "4\n");
     put("sys/kernel/yama/ptrace_scope", "2\n");
     struct sampler *sampler = NULL;
-    AUTO(error) refusal = sampler_create(&HOST, PID, 1000, &sampler);
+    AUTO(meter_plan) plan = NULL;
+    assert_ok(meter_plan_create(&HOST, NULL, 1000, &plan));
+    AUTO(error) refusal = sampler_create(&HOST, PID, 1000, plan, &sampler);
     g_autofree char *paranoid = perf_access_remedy(&HOST, refusal->code);
     g_autofree char *filtered = perf_access_remedy(&HOST, EPERM);
     g_autofree char *yama = perf_access_ptrace_remedy(&HOST);

@@ -9,15 +9,10 @@ enum {
     OTHER_TYPES =
         10, /* the first kind of core has PERF_TYPE_RAW; an Arm's and the rest follow this */
     SLOTS = 0x400,
+    LOADS = 0x1cd,
+    LOADS_AUX = 0x8203,
     ANY_THREAD = 1 << 21,
     CPUS_EACH = 2
-};
-
-struct fake_event {
-    struct perf_event_attr attr;
-    pid_t pid;
-    int cpu, kind; /* the kind is -1 for a software event */
-    unsigned group;
 };
 
 static unsigned count_kinds(const struct fake_cpu *cpu)
@@ -79,19 +74,54 @@ static void add_demand(struct demand *demand, enum fake_design design,
     }
 }
 
-static bool fits(const struct fake_pmu *fake, const struct fake_event *event, bool watchdog)
+bool fake_pmu_fits(const struct fake_pmu *fake, const struct fake_event *event, unsigned held)
 {
     const struct fake_core *core = &fake->cpu.cores[event->kind];
-    struct demand demand = {.cycles = watchdog};
+    struct demand demand = {.cycles = held};
     for (unsigned i = 0; i < fake->events->len; i++) {
         const struct fake_event *member = &g_array_index(fake->events, struct fake_event, i);
-        if (member->group == event->group && member != event)
+        if (member->group == event->group && member != event && member->kind >= 0)
             add_demand(&demand, core->design, &member->attr);
     }
     add_demand(&demand, core->design, &event->attr);
     unsigned on_fixed = (demand.cycles && core->design != FAKE_ZEN) + (demand.instructions > 0);
     return !demand.clash && demand.low <= 4 &&
            demand.general + demand.cycles + demand.instructions - on_fixed <= core->counters;
+}
+
+static bool is_intel(enum fake_design design)
+{
+    return design && design < FAKE_ZEN;
+}
+
+static int check_branch_stack(const struct fake_cpu *cpu, const struct perf_event_attr *attr)
+{
+    if (cpu->guest || cpu->cores[0].design == FAKE_ARM)
+        return EOPNOTSUPP;
+    return cpu->brs && (attr->freq || attr->config != 0xc4) ? EINVAL : 0;
+}
+
+static int check_sampling(const struct fake_cpu *cpu, const struct fake_event *event,
+                          const struct fake_event *leader)
+{
+    const struct perf_event_attr *attr = &event->attr;
+    enum fake_design design = cpu->cores[event->kind].design;
+    if (attr->precise_ip && design != FAKE_ARM && (cpu->guest || !is_intel(design)))
+        return EOPNOTSUPP;
+    if (!attr->sample_period)
+        return attr->precise_ip ? EINVAL : 0;
+    if (count_fields(cpu, event->kind) && is_field(attr))
+        return EINVAL;
+    if (design == FAKE_SAPPHIRE && attr->config == LOADS &&
+        attr->sample_type & PERF_SAMPLE_DATA_SRC && (!leader || leader->attr.config != LOADS_AUX))
+        return ENODATA;
+    return attr->sample_type & PERF_SAMPLE_BRANCH_STACK ? check_branch_stack(cpu, attr) : 0;
+}
+
+static int check_ibs(const struct fake_cpu *cpu, const struct perf_event_attr *attr)
+{
+    bool filtered = cpu->swfilt && attr->config2 & 1;
+    return attr->exclude_hv || (attr->exclude_kernel && !filtered) ? EINVAL : 0;
 }
 
 /** 0, or an errno. */
@@ -101,8 +131,13 @@ static int check(const struct fake_pmu *fake, struct fake_event *event,
     const struct perf_event_attr *attr = &event->attr;
     if (fake->cpu.unprivileged && !attr->exclude_kernel)
         return EACCES;
+    if ((attr->inherit && attr->sample_type & PERF_SAMPLE_READ) ||
+        (leader && leader->attr.clockid != attr->clockid))
+        return EINVAL;
     if (attr->type == PERF_TYPE_SOFTWARE)
         return 0;
+    if (attr->type == FAKE_IBS_TYPE)
+        return check_ibs(&fake->cpu, attr);
     // With no unit in its upper half, a generic event goes to the first kind of core.
     uint32_t type = is_generic(attr) ? attr->config >> 32 ?: type_of(&fake->cpu, 0) : attr->type;
     for (unsigned kind = 0; kind < count_kinds(&fake->cpu); kind++)
@@ -115,11 +150,17 @@ static int check(const struct fake_pmu *fake, struct fake_event *event,
         return ENOENT;
     if (!is_generic(attr) && attr->config & ANY_THREAD && fake->cpu.unprivileged)
         return EACCES;
+    if (check_sampling(&fake->cpu, event, leader))
+        return check_sampling(&fake->cpu, event, leader);
     unsigned fields = count_fields(&fake->cpu, event->kind);
+    if (fields && attr->sample_period == 0 && leader && leader->attr.sample_period &&
+        is_field(attr))
+        return EINVAL;
     if (fields && is_field(attr) &&
         (!leader || leader->attr.config != SLOTS || (attr->config >> 8 & 7) >= fields))
         return EINVAL;
-    return (leader && leader->kind != event->kind) || !fits(fake, event, false) ? EINVAL : 0;
+    return (leader && leader->kind != event->kind) || !fake_pmu_fits(fake, event, false) ? EINVAL
+                                                                                         : 0;
 }
 
 static int join(const struct host *host, struct perf_event_attr *attr, pid_t pid, int cpu,
@@ -140,7 +181,11 @@ static int join(const struct host *host, struct perf_event_attr *attr, pid_t pid
         errno = code;
         return -1;
     }
-    int fd = memfd_create("event", MFD_CLOEXEC);
+    g_autofree char *name = g_strdup_printf("event-%u", event.number = ++fake->opened);
+    int fd = memfd_create(name, MFD_CLOEXEC);
+    // What the caller counts of itself is never 0, and whatever samples can be mapped.
+    assert_int_equal(pid ? 0 : pwrite(fd, &(uint64_t){FAKE_RUN_NS}, sizeof(uint64_t), 0) - 8, 0);
+    assert_int_equal(attr->sample_period ? ftruncate(fd, 1 << 20) : 0, 0);
     g_array_set_size(fake->events, MAX(fake->events->len, (unsigned)fd + 1));
     g_array_index(fake->events, struct fake_event, fd) = event;
     return fd;
@@ -169,7 +214,7 @@ static double running_ns(const struct fake_pmu *fake, const struct fake_event *e
         return event->cpu < 0
                    ? FAKE_RUN_NS
                    : FAKE_RUN_NS * fake->cpu.cores[event->cpu / CPUS_EACH].time_share / CPUS_EACH;
-    if (fake->cpu.starved || !fits(fake, event, fake->cpu.watchdog))
+    if (fake->cpu.starved || !fake_pmu_fits(fake, event, fake->cpu.watchdog))
         return 0;
     unsigned turns = 0;
     for (unsigned i = 0; i < fake->events->len; i++) {
@@ -206,6 +251,25 @@ static G_GNUC_PRINTF(4, 5) void put(const struct fake_pmu *fake, const char *fol
     assert_true(g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
 }
 
+static void put_sampling(const struct fake_pmu *fake, const char *unit, unsigned kind)
+{
+    static const char ibs[] = "sys/bus/event_source/devices/ibs_op";
+    enum fake_design design = fake->cpu.cores[kind].design;
+    if (is_intel(design))
+        put(fake, unit, "events/mem-loads", "event=%s,ldlat=3\n",
+            design == FAKE_ATOM ? "0xd0,umask=0x5" : "0xcd,umask=0x1");
+    if (fake->cpu.guest || design == FAKE_ARM)
+        return;
+    put(fake, unit, "caps/max_precise", "%d\n", is_intel(design) ? 3 : 0);
+    put(fake, unit, "caps/branches", "%d\n", is_intel(design) ? 32 : 16);
+    if (design == FAKE_SAPPHIRE)
+        put(fake, unit, "events/mem-loads-aux", "event=0x03,umask=0x82\n");
+    if (design == FAKE_ZEN)
+        put(fake, ibs, "type", "%d\n", FAKE_IBS_TYPE);
+    if (fake->cpu.swfilt)
+        put(fake, ibs, "format/swfilt", "config2:0\n");
+}
+
 static void put_unit(const struct fake_pmu *fake, unsigned kind)
 {
     static const char *const names[] = {"cpu_core", "cpu_atom", "cpu_lowpower"};
@@ -224,8 +288,7 @@ static void put_unit(const struct fake_pmu *fake, unsigned kind)
     put(fake, unit, "format/umask", "config:8-15\n");
     put(fake, unit, "format/cmask", "config:24-31\n");
     put(fake, unit, "format/ldlat", "config1:0-15\n");
-    put(fake, unit, "events/mem-loads", "event=%s,ldlat=3\n",
-        kind ? "0xd0,umask=0x5" : "0xcd,umask=0x1");
+    put_sampling(fake, unit, kind);
     if (is_arm || is_hybrid)
         put(fake, unit, "cpus", "%u-%u\n", kind * CPUS_EACH, (kind + 1) * CPUS_EACH - 1);
     if (count_fields(cpu, kind))

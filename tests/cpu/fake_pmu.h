@@ -23,7 +23,8 @@ enum fake_design {
 enum {
     FAKE_PID = 4242,
     FAKE_RUN_NS = 1000000000,
-    FAKE_KINDS = 3
+    FAKE_KINDS = 3,
+    FAKE_IBS_TYPE = 20
 };
 
 struct fake_rate {
@@ -42,6 +43,18 @@ struct fake_cpu {
     bool watchdog, smt, unprivileged;
     bool guest;   /* has no top-down register, whose codes then count nothing */
     bool starved; /* another profiler holds every counter */
+    bool brs;     /* a Zen has the older kind of branch records */
+    bool swfilt;  /* its kernel can keep IBS to user mode */
+};
+
+struct fake_event {
+    struct perf_event_attr attr;
+    pid_t pid;
+    int cpu, kind; /* the kind is -1 for an event that takes no counter */
+    unsigned group, number;
+    double count;
+    struct perf_event_mmap_page *ring; /* once it has been looked for */
+    size_t ring_size;
 };
 
 struct fake_pmu {
@@ -49,7 +62,7 @@ struct fake_pmu {
     struct fake_cpu cpu;
     unsigned refusals, groups; /* of the program's hardware events */
     GArray *events;            /* by descriptor */
-    unsigned serial;
+    unsigned serial, opened, turn;
 };
 
 /** Writes its procfs and sysfs into a new folder in the current one. */
@@ -59,3 +72,6 @@ DEFINE_AUTO(fake_pmu)
 
 /** Runs process FAKE_PID for FAKE_RUN_NS, after which its events can be read. */
 void fake_pmu_run(struct fake_pmu *fake);
+
+/** Whether an event's group gets onto the counters, beside `held` events that count cycles. */
+bool fake_pmu_fits(const struct fake_pmu *fake, const struct fake_event *event, unsigned held);

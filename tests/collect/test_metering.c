@@ -1,0 +1,418 @@
+/* From a fake kernel's rings to a report. The program is this one, and it runs only in the story.
+ */
+#include "analysis/measured.h"
+#include "analysis/memory.h"
+#include "analysis/recorded_flow.h"
+#include "collect/census.h"
+#include "collect/meter_sources.h"
+#include "collect/metering.h"
+#include "collect/transcriber.h"
+#include "cpu/fake_samples.h"
+#include "report/json_report.h"
+#include "report/meters.h"
+#include "workbench.h"
+
+#include <math.h>
+
+__asm__(".text\n"
+        ".type chase, @function\n"
+        "chase: nop; mov (%rdi), %rdi; test %rdi, %rdi; jne chase; ret\n"
+        ".size chase, . - chase\n"
+        ".type crunch, @function\n"
+        "crunch: add %rdi, %rax; test %al, %al; js 1f; inc %rax\n"
+        "1: dec %rdi; jne crunch; ret\n"
+        ".size crunch, . - crunch\n");
+extern const char chase[], crunch[];
+static char chased[4096];
+
+enum {
+    CHASE_LOAD = 1,
+    CRUNCH_SKIP = 5,
+    CRUNCH_JOIN = 10,
+    CRUNCH_REPEAT = 13
+};
+
+/* A nanosecond has 2 cycles. Intel's codes: 12 slots in that time. */
+static const struct fake_rate INTEL_CHASE[] = {
+    {0x3c, 2},       {0xc0, 0.02},     {0x100, 0.02},    {0x400, 12},      {0x8000, 0.6},
+    {0x8100, 0.6},   {0x8200, 1.2},    {0x8300, 9.6},    {0x8700, 8.4},    {0x9000947, 1.2},
+    {0x20d1, 0.005}, {0x5000547, 1.2}, {0x3000347, 1.2}, {0x50021a6, 1.2}, {0}};
+static const struct fake_rate INTEL_CRUNCH[] = {{0x3c, 2},
+                                                {0xc0, 4},
+                                                {0x100, 4},
+                                                {0x400, 12},
+                                                {0x8000, 4.8},
+                                                {0x8100, 4.8},
+                                                {0x8200, 1.2},
+                                                {0x8300, 1.2},
+                                                {0x8500, 4.8},
+                                                {0xc5, 0.02},
+                                                {0}};
+static const struct fake_rate ZEN_CHASE[] = {
+    {0x76, 2},    {0xc0, 0.02}, {0x1000001a0, 1.2}, {0x100001ea0, 8.4}, {0x1000060a0, 1.2},
+    {0x7aa, 1.2}, {0xc1, 0.6},  {0x2d6, 1},         {0xa2d6, 0.9},      {0}};
+
+static const struct fake_cpu SAPPHIRE = {
+    "GenuineIntel 6 0x8f 8", {{FAKE_SAPPHIRE, 8, 1, NULL}}, .watchdog = true, .unprivileged = true};
+static const struct fake_cpu ZEN = {
+    "AuthenticAMD 25 0x11 1", {{FAKE_ZEN, 6, 1, NULL}}, .watchdog = true, .smt = true};
+
+struct run {
+    struct fake_pmu *fake;
+    struct meter_plan *plan;
+    struct metering *metering;
+    struct transcriber *transcriber;
+    struct profile *profile;
+    struct diagnosis *diagnosis;
+    uint64_t now;
+};
+
+static void run_destroy(struct run *run)
+{
+    diagnosis_destroy(run->diagnosis);
+    profile_destroy(run->profile);
+    transcriber_destroy(run->transcriber);
+    metering_destroy(run->metering);
+    meter_plan_destroy(run->plan);
+    fake_pmu_destroy(run->fake);
+    g_free(run);
+}
+DEFINE_AUTO(run)
+
+static void transcribe(struct run *run, GPtrArray *records)
+{
+    metering_drain(run->metering, records);
+    for (unsigned i = 0; i < records->len; i++) {
+        transcriber_take(run->transcriber, records->pdata[i]);
+        perf_record_destroy(records->pdata[i]);
+    }
+}
+
+static struct run *start(struct fake_cpu cpu)
+{
+    struct run *run = g_new(struct run, 1);
+    *run = (struct run){fake_pmu_create(cpu), .profile = profile_create(), .now = 1};
+    assert_ok(meter_plan_create(&run->fake->host, NULL, 1000, &run->plan));
+    run->metering = metering_create(run->plan);
+    struct event_sink sink = profile_sink(run->profile);
+    event_emit(&sink, &(struct event){EVENT_RUN,
+                                      .run = {"app", "x86_64", "cycles", .kernel_sampled = true}});
+    run->transcriber = transcriber_create(host_real(), NULL, UINT16_MAX, &sink);
+    g_autoptr(GArray) threads = g_array_new(false, false, sizeof(struct thread_id));
+    g_array_append_val(threads, ((struct thread_id){getpid(), getpid()}));
+    g_autoptr(GPtrArray) records = g_ptr_array_new();
+    census_take_all(host_real(), threads, 0, records);
+    transcribe(run, records);
+    return run;
+}
+
+static uint32_t clock_of(const struct run *run, unsigned kind)
+{
+    for (unsigned i = 0; i < run->plan->meters->len; i++) {
+        const struct meter *meter = run->plan->meters->pdata[i];
+        if (meter->event.role == METER_CLOCK && meter->event.kind == kind)
+            return meter->event.id;
+    }
+    return 0;
+}
+
+static void work_for(struct run *run, unsigned milliseconds, struct fake_work work)
+{
+    while (milliseconds--) {
+        run->now += FAKE_TICK_NS;
+        fake_samples_tick(run->fake, getpid(), run->now, run->plan->cycles, &work);
+        struct perf_record sample = {
+            PERF_RECORD_SAMPLE, getpid(), getpid(), run->now,
+            .sample = {.ip = work.ip, .meter = clock_of(run, work.kind), .weight = FAKE_TICK_NS}};
+        g_autoptr(GPtrArray) records = g_ptr_array_new();
+        g_ptr_array_add(records, perf_record_copy(&sample));
+        transcribe(run, records);
+    }
+}
+
+static const struct diagnosis *finish(struct run *run)
+{
+    transcriber_finish(run->transcriber);
+    struct event_sink sink = profile_sink(run->profile);
+    event_emit(&sink, &(struct event){EVENT_END, .end = {.time = run->now}});
+    profile_finish(run->profile, false);
+    assert_true(run->profile->complete);
+    return run->diagnosis = diagnosis_create(run->profile);
+}
+
+static struct fake_work chasing(const struct fake_rate *rates)
+{
+    return (struct fake_work){(uintptr_t)chase + 4, (uintptr_t)chase + CHASE_LOAD, rates,
+                              .address = (uintptr_t)chased, .latency = 300};
+}
+
+static struct fake_work crunching(const struct fake_rate *rates)
+{
+    return (struct fake_work){(uintptr_t)crunch, (uintptr_t)crunch + CRUNCH_SKIP, .rates = rates};
+}
+
+static const struct function_diagnosis *of(const struct run *run, const char *function)
+{
+    return &run->diagnosis->functions[function_named(run->profile, function)->id - 1];
+}
+
+static const char *shown(const struct run *run, report_view *view)
+{
+    AUTO(page) page = page_create(PAGE_WIDEST, false);
+    view(page, &(struct report){run->profile, .diagnosis = run->diagnosis});
+    return text_of("%s", page->text->str);
+}
+
+#define assert_about(value, expected) assert_between(value, 0.97 * (expected), 1.03 * (expected))
+
+TEST(functions_that_run_for_long_get_their_own_counts_and_classes)
+{
+    AUTO(run) run = start(SAPPHIRE);
+    work_for(run, 600, chasing(INTEL_CHASE));
+    work_for(run, 400, crunching(INTEL_CRUNCH));
+    const struct diagnosis *diagnosis = finish(run);
+    assert_true(run->plan->cycles && diagnosis->measured && of(run, "chase")->measured);
+    assert_about(of(run, "chase")->cpi, 100);
+    assert_about(of(run, "chase")->instructions, 0.02 * 600e6);
+    assert_about(of(run, "chase")->topdown.share[CLASS_MEMORY_BOUND], 0.7);
+    assert_about(of(run, "crunch")->cpi, 0.5);
+    assert_about(of(run, "crunch")->topdown.share[CLASS_BAD_SPECULATION], 0.4);
+    assert_about(diagnosis->instructions, 0.02 * 600e6 + 4 * 400e6);
+    assert_about(diagnosis->topdown.backend, 0.6 * 0.8 + 0.4 * 0.1);
+    assert_contains(shown(run, report_summary), "Counters:  1.6");
+    assert_null(strstr(shown(run, report_summary), "~"));
+    assert_contains(shown(run, report_topdown), "    l3_miss_bound");
+    g_autofree char *json = json_report(&(struct report){run->profile, .diagnosis = diagnosis});
+    assert_contains(json, "\"basis\": \"measured\"");
+}
+
+TEST(a_class_that_is_high_is_located_in_the_same_run)
+{
+    AUTO(run) run = start(SAPPHIRE);
+    work_for(run, 600, chasing(INTEL_CHASE));
+    work_for(run, 400, crunching(INTEL_CRUNCH));
+    const GArray *findings = finish(run)->findings;
+    assert_int_equal(findings->len, 2);
+    const struct finding *miss = &g_array_index(findings, struct finding, 0), *branch = miss + 1;
+    assert_int_equal(miss->cause, CAUSE_MEMORY_LATENCY);
+    assert_string_equal(miss->instruction, "mov rdi, [rdi]");
+    assert_contains(miss->evidence, "100% of the function's MEM_LOAD_RETIRED.L3_MISS on this");
+    assert_about(miss->cost, 0.6 * 0.6);
+    assert_int_equal(branch->cause, CAUSE_BRANCH_MISPREDICT);
+    assert_int_equal(branch->offset, CRUNCH_SKIP);
+    assert_about(branch->cost, 0.4 * 0.4);
+    assert_contains(shown(run, report_events), "l3_miss_bound");
+}
+
+static void take_turns(struct run *run, const struct fake_rate *blend)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (int i = 0; i < 1000; i++)
+        work_for(run, 1, g_rand_int_range(random, 0, 4) ? chasing(blend) : crunching(blend));
+}
+
+TEST(functions_that_take_turns_quickly_do_not_get_each_others_classes)
+{
+    AUTO(run) run = start(ZEN);
+    take_turns(run, ZEN_CHASE);
+    assert_true(finish(run)->topdown.measured);
+    assert_false(of(run, "chase")->topdown.available || of(run, "crunch")->topdown.available);
+    // Samples of instructions skid on this CPU.
+    assert_false(of(run, "chase")->measured);
+    assert_contains(shown(run, report_summary), "~100");
+}
+
+TEST(precise_samples_of_instructions_give_those_functions_a_cpi)
+{
+    AUTO(run) run = start(SAPPHIRE);
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (int i = 0; i < 3000; i++)
+        work_for(run, 1, g_rand_boolean(random) ? chasing(INTEL_CHASE) : crunching(INTEL_CRUNCH));
+    finish(run);
+    assert_true(of(run, "chase")->measured && !of(run, "chase")->topdown.available);
+    assert_between(100, of(run, "chase")->cpi_low, of(run, "chase")->cpi_high);
+    assert_between(of(run, "crunch")->cpi, 0.45, 0.55);
+}
+
+TEST(zen_takes_turns_beside_the_watchdog_and_leaves_time_to_the_timer)
+{
+    AUTO(run) run = start(ZEN);
+    work_for(run, 500, chasing(ZEN_CHASE));
+    const struct topdown *topdown = &finish(run)->topdown;
+    assert_false(run->plan->cycles);
+    assert_about(topdown->share[CLASS_MEMORY_BOUND], 0.63);
+    assert_about(topdown->share[CLASS_UNEXPLAINED], 0.1);
+    assert_between(topdown->coverage, 0.1, 0.5);
+}
+
+TEST(every_group_runs_on_every_design)
+{
+    static const struct {
+        const char *id;
+        enum fake_design design;
+        unsigned counters;
+    } cpus[] = {
+        {"GenuineIntel 6 0x55 4", FAKE_SKYLAKE, 4},  {"GenuineIntel 6 0x6a 6", FAKE_ICELAKE, 8},
+        {"GenuineIntel 6 0xad 1", FAKE_SAPPHIRE, 8}, {"GenuineIntel 6 0x8f 8", FAKE_SAPPHIRE, 3},
+        {"GenuineIntel 6 0xaf 3", FAKE_ATOM, 8},     {"AuthenticAMD 26 0x02 1", FAKE_ZEN, 6},
+        {"AuthenticAMD 25 0x01 1", FAKE_ZEN, 6},     {"Arm 0x41 0xd4f 1", FAKE_ARM, 6}};
+    for (size_t i = 0; i < 4 * G_N_ELEMENTS(cpus); i++) {
+        AUTO(run)
+        run = start((struct fake_cpu){cpus[i / 4].id,
+                                      {{cpus[i / 4].design, cpus[i / 4].counters, 1, NULL}},
+                                      .watchdog = i & 1,
+                                      .smt = true,
+                                      .guest = i & 2});
+        work_for(run, 60, crunching(INTEL_CRUNCH));
+        const struct pmu_run *counts = finish(run)->metered->whole->run;
+        assert_true(counts->readings->len >= 2);
+        for (unsigned j = 0; j < counts->readings->len; j++)
+            if (pmu_run_reading(counts, j)->state != PMU_COUNTED)
+                fail_msg("case %zu: %s never ran", i, pmu_run_reading(counts, j)->name);
+    }
+}
+
+TEST(each_kind_of_core_counts_by_its_time)
+{
+    static const struct fake_rate small[] = {{0x3c, 1}, {0xc0, 1},   {0xc2, 1.5},
+                                             {0x71, 1}, {0x74, 2.5}, {0}};
+    AUTO(run)
+    run = start((struct fake_cpu){"GenuineIntel 6 0xba 2",
+                                  .cores = {{FAKE_SAPPHIRE, 8, 0, NULL}, {FAKE_ATOM, 6, 0, NULL}}});
+    struct fake_work slowly = crunching(small);
+    slowly.kind = 1;
+    work_for(run, 300, crunching(INTEL_CRUNCH));
+    work_for(run, 100, slowly);
+    finish(run);
+    assert_about(of(run, "crunch")->instructions, 4 * 300e6 + 100e6);
+    assert_about(of(run, "crunch")->topdown.backend, 0.75 * 0.1 + 0.25 * 0.5);
+    assert_true(isnan(of(run, "crunch")->topdown.share[CLASS_MEMORY_BOUND]));
+    assert_contains(shown(run, report_summary), " back");
+    assert_contains(shown(run, report_topdown), "On cpu_atom, 25% of the time");
+}
+
+TEST(stall_events_that_read_0_give_a_cpi_and_no_classes)
+{
+    static const struct fake_rate rates[] = {{0x11, 2}, {0x8, 1}, {0}};
+    AUTO(run) run = start((struct fake_cpu){"Arm 0x41 0xd49 2", .cores = {{FAKE_ARM, 6, 1, NULL}}});
+    work_for(run, 200, crunching(rates));
+    assert_false(finish(run)->topdown.available || of(run, "crunch")->topdown.available);
+    assert_about(of(run, "crunch")->cpi, 2);
+    assert_contains(shown(run, report_summary), "The counters give no top-down classes");
+}
+
+TEST(impossible_shares_are_flagged_and_not_used)
+{
+    struct fake_rate rates[G_N_ELEMENTS(ZEN_CHASE)];
+    memcpy(rates, ZEN_CHASE, sizeof rates);
+    rates[3].per_ns *= 2;
+    AUTO(run) run = start(ZEN);
+    work_for(run, 200, chasing(rates));
+    assert_false(finish(run)->topdown.available);
+    assert_contains(shown(run, report_topdown), "impossible");
+}
+
+TEST(groups_that_never_ran_are_not_counted)
+{
+    struct fake_cpu cpu = SAPPHIRE;
+    cpu.starved = true;
+    AUTO(run) run = start(cpu);
+    work_for(run, 200, chasing(INTEL_CHASE));
+    assert_true(isnan(finish(run)->cpi) && isnan(of(run, "chase")->instructions));
+    assert_contains(shown(run, report_summary), "The run was not counted");
+    assert_contains(shown(run, report_topdown), "not counted");
+}
+
+static void assert_loads_are_timed(struct fake_cpu cpu, const struct fake_rate *rates)
+{
+    AUTO(run) run = start(cpu);
+    work_for(run, 100, chasing(rates));
+    AUTO(memory_summary) summary = memory_summary_create(finish(run), run->profile, NULL, 0);
+    assert_true(summary->measured);
+    assert_about(summary->whole.latency_cycles, 300);
+    assert_about(summary->whole.levels[LEVEL_MEMORY], 1);
+    assert_contains(g_array_index(summary->items, struct data_item, 0).name, "chased");
+}
+
+TEST(pebs_and_ibs_time_loads)
+{
+    struct fake_cpu filtering = ZEN;
+    filtering.unprivileged = filtering.swfilt = true;
+    assert_loads_are_timed(SAPPHIRE, INTEL_CHASE);
+    assert_loads_are_timed(ZEN, ZEN_CHASE);
+    assert_loads_are_timed(filtering, ZEN_CHASE);
+}
+
+TEST(what_is_refused_has_a_remedy)
+{
+    struct fake_cpu cpu = ZEN;
+    cpu.unprivileged = true;
+    AUTO(fake_pmu) fake = fake_pmu_create(cpu);
+    AUTO(pmu_set) set = pmu_set_detect(&fake->host);
+    assert_contains(meter_sources_accesses_obstacle(set), "perf_event_paranoid=1");
+    assert_contains(meter_sources_precise_obstacle(set), "PEBS");
+    assert_null(meter_sources_branches_obstacle(set));
+}
+
+static void assert_branches_are_recorded(struct fake_cpu cpu)
+{
+    uint64_t at = (uintptr_t)crunch;
+    const struct perf_branch_entry repeat = {at + CRUNCH_REPEAT, at, .predicted = 1, .cycles = 3},
+                                   skip = {at + CRUNCH_SKIP, at + CRUNCH_JOIN, .mispred = 1,
+                                           .cycles = 20};
+    const struct perf_branch_entry records[] = {repeat, repeat, repeat, repeat, skip, repeat};
+    AUTO(run) run = start(cpu);
+    struct fake_work work = crunching(INTEL_CRUNCH);
+    work.branches = records;
+    work.branch_count = G_N_ELEMENTS(records);
+    work_for(run, 104, work);
+    finish(run);
+    AUTO(recorded_flow) flow = recorded_flow_create(run->profile, NULL);
+    assert_int_equal(g_array_index(flow->edges, struct recorded_edge, 0).count, 500);
+    assert_about(g_array_index(flow->edges, struct recorded_edge, 1).mispredicted, 100);
+    assert_about(g_array_index(flow->blocks, struct recorded_block, 0).cycles, 20);
+}
+
+TEST(branch_records_give_edges_and_timed_blocks)
+{
+    struct fake_cpu older = ZEN;
+    older.brs = true;
+    assert_branches_are_recorded(SAPPHIRE);
+    assert_branches_are_recorded(older);
+}
+
+TEST(events_that_were_asked_for_have_the_counters_to_themselves)
+{
+    AUTO(fake_pmu) fake = fake_pmu_create(SAPPHIRE);
+    AUTO(meter_plan) plan = NULL;
+    struct meter_plan *refused = NULL;
+    assert_ok(meter_plan_create(&fake->host, "r20d1,cpu/event=0xc5,period=97/", 1000, &plan));
+    assert_int_equal(plan->meters->len, 2);
+    const struct meter *first = plan->meters->pdata[0], *second = plan->meters->pdata[1];
+    assert_true(first->event.leads && first->event.precise && first->attr.exclude_kernel);
+    assert_true(!second->event.leads && !second->attr.freq && second->attr.sample_period == 97);
+    assert_false(plan->cycles || plan->take_turns);
+    AUTO(error) error = meter_plan_create(&fake->host, "topdown-retiring", 1000, &refused);
+    assert_contains(error->message, "can only be counted");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        ON_WORKBENCH(functions_that_run_for_long_get_their_own_counts_and_classes),
+        ON_WORKBENCH(a_class_that_is_high_is_located_in_the_same_run),
+        ON_WORKBENCH(functions_that_take_turns_quickly_do_not_get_each_others_classes),
+        ON_WORKBENCH(precise_samples_of_instructions_give_those_functions_a_cpi),
+        ON_WORKBENCH(zen_takes_turns_beside_the_watchdog_and_leaves_time_to_the_timer),
+        ON_WORKBENCH(every_group_runs_on_every_design),
+        ON_WORKBENCH(each_kind_of_core_counts_by_its_time),
+        ON_WORKBENCH(stall_events_that_read_0_give_a_cpi_and_no_classes),
+        ON_WORKBENCH(impossible_shares_are_flagged_and_not_used),
+        ON_WORKBENCH(groups_that_never_ran_are_not_counted),
+        ON_WORKBENCH(pebs_and_ibs_time_loads),
+        ON_WORKBENCH(what_is_refused_has_a_remedy),
+        ON_WORKBENCH(branch_records_give_edges_and_timed_blocks),
+        ON_WORKBENCH(events_that_were_asked_for_have_the_counters_to_themselves),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
