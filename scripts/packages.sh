@@ -15,7 +15,7 @@ test_packages=(
     libjemalloc2 libmimalloc2.0 libtbbmalloc2 libtcmalloc-minimal4
     babeltrace2 golang-1.19-go valgrind
     clang-14 libdebuginfod1 lld
-    libopenmpi-dev openmpi-bin
+    libopenmpi-dev openmpi-bin patch zsh
 )
 
 is_installed() {
