@@ -2,7 +2,7 @@
 """Merges up to 1,000 recordings of the C compiler, and prints the time and the memory.
 
 The recordings are copies of a few real ones, each with other options, so that their stacks differ.
-It needs libstb-dev.
+Copies add no evidence, so only the first row tells how well estimates merge. It needs libstb-dev.
 """
 
 import argparse
@@ -18,7 +18,7 @@ from real_programs import real_programs
 
 OPTIONS = ["-O2", "-O1", "-Os", "-Og"]
 MOST_MEGABYTES = 1000
-MOST_GROWTH = 1.3  # in the time for each recording, from the fewest to the most
+MOST_GROWTH = 1.3  # in the time for each recording, between the two largest merges
 
 
 def record_compiler(work: Path) -> list[Path]:
@@ -44,7 +44,7 @@ def merge(folder: Path) -> tuple[Json, float, float, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("counts", type=int, nargs="*", default=[100, 300, 1000])
+    parser.add_argument("counts", type=int, nargs="*", default=[4, 100, 1000])
     counts = parser.parse_args().counts
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)
@@ -68,7 +68,7 @@ def main() -> None:
                   f"{report['recording']['instructions'] / sums['instructions']:13.2f}")
             costs.append(cpu / count)
             passed &= exact and megabytes < MOST_MEGABYTES
-    raise SystemExit(not (passed and costs[-1] <= MOST_GROWTH * costs[0]))
+    raise SystemExit(not (passed and costs[-1] <= MOST_GROWTH * costs[-2:][0]))
 
 
 if __name__ == "__main__":

@@ -118,7 +118,7 @@ static const struct argp_option OPTIONS[] = {
     {"waits", KEY_WAITS, NULL, 0, "Where threads were blocked, by stack", 0},
     {"events", KEY_EVENTS, NULL, 0, "Each other event that was sampled, by function", 0},
     COUNTS_OPTION,
-    {"function", 'f', "FUNCTION", 0, "Narrow --topdown, --findings or --by line to one function",
+    {"function", 'f', "FUNCTION", 0, "Narrow --topdown, --findings, --by line or --by rank to one function",
      0},
     {"limit", 'n', "ROWS", 0, "Show this many rows, or 'all'", 0},
     CSV_OPTION,
