@@ -7,6 +7,7 @@ struct family {
     const char *name;
     bool on[SIDES];
     double weight[SIDES], unnamed[SIDES]; /* of its own code, and of that which names cannot pair */
+    bool has_functions[SIDES];            /* false where a perf.data's binary could not be read */
     struct family *same;                  /* of side A, when this is its new name */
 };
 
@@ -198,6 +199,9 @@ static void gather_names(struct pairing *pairing, enum diff_side side)
         const struct profile_function *function = functions->pdata[i];
         struct family *family = family_of(pairing, side, function);
         family->weight[side] += (double)function->sampled.self_ns;
+        if (is_gap(function))
+            continue;
+        family->has_functions[side] = true;
         if (is_nameless(pairing, side, function)) {
             family->unnamed[side] += (double)function->sampled.self_ns;
         } else if (!is_named_by_address(function)) {
@@ -206,6 +210,13 @@ static void gather_names(struct pairing *pairing, enum diff_side side)
             g_hash_table_insert(names, key_by_address(function), (void *)function->name);
         }
     }
+}
+
+static bool lacks_names(const struct family *family, enum diff_side side)
+{
+    if (!family->has_functions[side])
+        return family->weight[side] > 0 && *family->name != '[';
+    return family->unnamed[side] > STRIPPED_SHARE * family->weight[side];
 }
 
 /** A file's nameless code is one function. So are those that may be in the other side's. */
@@ -219,13 +230,12 @@ static char *name_of(struct pairing *pairing, enum diff_side side,
         const char *symbol = g_hash_table_lookup(pairing->names[!side], key);
         if (symbol)
             return original_name(symbol);
-        if (!(family->unnamed[!side] > STRIPPED_SHARE * family->weight[!side]))
+        if (!lacks_names(family, !side))
             return g_strdup_printf("%s+0x%" G_GINT64_MODIFIER "x", family->name, function->address);
     }
     g_autofree char *name = original_name(function->name);
     g_autofree char *key = key_by_name(family, name);
-    pooled |= family->unnamed[!side] > STRIPPED_SHARE * family->weight[!side] &&
-              !g_hash_table_contains(pairing->names[!side], key);
+    pooled |= lacks_names(family, !side) && !g_hash_table_contains(pairing->names[!side], key);
     if (!pooled)
         return g_steal_pointer(&name);
     GPtrArray *unnamed = pairing->diff->unnamed;

@@ -304,7 +304,7 @@ TEST(files_that_weigh_events_are_compared_in_events_or_else_in_shares)
         tell(pair, "work", 100, 500);
         const struct diff *diff = compare(pair);
         assert_string_equal(diff_unit_name(diff->unit), cases[i][2]);
-        assert_says(diff, i ? "0.0% 100.0% 100.0%" : "+400M* 100M 500M");
+        assert_says(diff, i ? "0 100.0% 100.0%" : "+400M* 100M 500M");
     }
 }
 
