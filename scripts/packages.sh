@@ -16,7 +16,10 @@ test_packages=(
     babeltrace2 golang-1.19-go valgrind
     clang-14 libdebuginfod1 lld
     libopenmpi-dev openmpi-bin patch zsh
+    chromium
 )
+# Node.js often comes from elsewhere, with an npm of its own that Debian's would conflict with.
+command -v npm >/dev/null || test_packages+=(npm)
 
 is_installed() {
     [[ $(dpkg-query --show --showformat='${db:Status-Status}\n' "$1" 2>/dev/null) =~ \

@@ -1,5 +1,6 @@
 #include "report/pipeline.h"
 #include "cli/commands.h"
+#include "cli/core_choice.h"
 #include "cli/request.h"
 #include "report/annotation.h"
 
@@ -86,22 +87,6 @@ static const struct argp PARSER = {
         "  stallmap pipeline -f dot --binary ./app   without running anything",
 };
 
-/** Also gives the name of the CPU that the core stands for. */
-static struct error *choose_core(const char *asked, const struct profile *profile,
-                                 struct core **core, char **cpu)
-{
-    const struct event_machine *machine = &profile->machine;
-    if (asked ? g_str_equal(asked, "native") : !machine->core_name) {
-        struct error *error = core_create_for_host(host_real(), core, cpu);
-        return error ? error_advise(error, "name a core with --cpu") : NULL;
-    }
-    *cpu = g_strdup(asked ?: machine->cpu_name);
-    TRY(core_create(asked ?: machine->core_name, core));
-    if (!asked && machine->stat[MACHINE_RELATIVE])
-        (*core)->exact = false;
-    return NULL;
-}
-
 static struct error *show(const struct options *options, const struct report *report)
 {
     const struct profile_function *function = report->function;
@@ -112,7 +97,7 @@ static struct error *show(const struct options *options, const struct report *re
     TRY(annotation_check(report));
     AUTO(core) core = NULL;
     g_autofree char *cpu = NULL;
-    TRY(choose_core(options->cpu, report->profile, &core, &cpu));
+    TRY(core_choice_make(options->cpu, report->profile, &core, &cpu));
     AUTO(pipeline)
     pipeline = pipeline_create(report->profile, report->diagnosis, function, core);
     struct pipeline_view view = {report, pipeline, cpu, !options->request.binary,

@@ -1,5 +1,9 @@
 #include "cli/commands.h"
+#include "cli/core_choice.h"
+#include "cli/page_file.h"
 #include "cli/request.h"
+#include "report/figure.h"
+#include "report/html.h"
 #include "report/json_report.h"
 #include "report/meters.h"
 #include "report/ranks.h"
@@ -8,6 +12,9 @@
 
 enum {
     KEY_BY = 0x100,
+    KEY_HTML,
+    KEY_NO_SOURCE,
+    KEY_SOURCE_DIR,
     KEY_CALLERS,
     KEY_CALLEES,
     KEY_TOPDOWN,
@@ -21,6 +28,8 @@ struct options {
     struct request request;
     report_view *views[MOST_VIEWS]; /* in the order asked for, each once */
     size_t view_count;
+    const char *html_path;
+    struct html_options html;
 };
 
 static bool has_view(const struct options *options, report_view *view)
@@ -76,6 +85,15 @@ static void settle_views(const struct argp_state *state, struct options *options
     }
 }
 
+static void check_html(const struct argp_state *state, const struct options *options)
+{
+    if (!options->html_path && (options->html.no_source || options->html.source_folder))
+        arguments_refuse(state, "--no-source and --source-dir go with --html");
+    if (options->html_path &&
+        (options->view_count || options->request.output.json || options->request.limit))
+        arguments_refuse(state, "--html writes every view; leave out --json, -n and other views");
+}
+
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     struct options *options = state->input;
@@ -101,7 +119,17 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case 'f':
         set_function(state, options, argument);
         return 0;
+    case KEY_HTML:
+        options->html_path = argument;
+        return 0;
+    case KEY_NO_SOURCE:
+        options->html.no_source = true;
+        return 0;
+    case KEY_SOURCE_DIR:
+        options->html.source_folder = argument;
+        return 0;
     case ARGP_KEY_END:
+        check_html(state, options);
         settle_views(state, options);
         return 0;
     default:
@@ -117,6 +145,12 @@ static const struct argp_option OPTIONS[] = {
     {"findings", KEY_FINDINGS, NULL, 0, "Every finding and notice", 0},
     {"waits", KEY_WAITS, NULL, 0, "Where threads were blocked, by stack", 0},
     {"events", KEY_EVENTS, NULL, 0, "Each other event that was sampled, by function", 0},
+    {"html", KEY_HTML, "OUT", 0,
+     "Write every view as one page that works offline, and quotes the hot source lines. With -f, "
+     "it opens on that function",
+     0},
+    {"no-source", KEY_NO_SOURCE, NULL, 0, "Keep source text out of that page", 0},
+    {"source-dir", KEY_SOURCE_DIR, "FOLDER", 0, "Look for its source files here first", 0},
     COUNTS_OPTION,
     {"function", 'f', "FUNCTION", 0, "Narrow --topdown, --findings, --by line or --by rank to one function",
      0},
@@ -135,6 +169,7 @@ static const struct argp PARSER = {
            "Several, or a folder, are merged.\v"
            "Examples:\n"
            "  stallmap report                     the summary of the last recording\n"
+           "  stallmap report --html report.html  a page to explore and to share\n"
            "  stallmap report --by line -n 10     the ten hottest source lines\n"
            "  stallmap report --callers malloc    who allocates\n"
            "  stallmap report --by rank run/      merge a folder, and compare the ranks\n"
@@ -162,8 +197,26 @@ static const char *main_table(const struct options *options)
     return options->request.function ? "findings" : "functions";
 }
 
+static struct error *write_html(const struct options *options, const struct report *report)
+{
+    AUTO(core) core = NULL;
+    g_autofree char *cpu = NULL;
+    AUTO(error) no_core = core_choice_make(NULL, report->profile, &core, &cpu);
+    struct html_options html = options->html;
+    html.core = no_core ? NULL : core;
+    html.cpu = cpu;
+    unsigned files = 0;
+    g_autofree char *page = html_report(report, &html, &files);
+    g_autofree char *quoted =
+        g_strdup_printf("; it quotes source text from %u file%s, which --no-source leaves out",
+                        files, plural(files));
+    return page_file_write(options->html_path, page, files ? quoted : "; it holds no source text");
+}
+
 static struct error *print_views(const struct options *options, const struct report *report)
 {
+    if (options->html_path)
+        return write_html(options, report);
     if (options->request.output.json) {
         g_autofree char *document = json_report(report);
         return request_write(&options->request, document, main_table(options));
@@ -186,6 +239,9 @@ int report_command(int argc, char **argv)
 {
     struct options options = {0};
     arguments_parse(&PARSER, argc, argv, &options);
+    struct error *refusal = options.html_path ? page_file_check(options.html_path) : NULL;
+    if (refusal)
+        return terminal_finish(refusal);
     AUTO(reading) reading = request_open(&options.request);
     return reading ? terminal_finish(print_views(&options, &reading->report)) : EXIT_FAILURE;
 }

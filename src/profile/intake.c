@@ -6,6 +6,7 @@
 #include "profile/parts.h"
 #include "profile/sums.h"
 #include "profile/tasks.h"
+#include "profile/timeline.h"
 #include "profile/waits.h"
 
 /** How long a function's arrays were when their equal elements were last summed. */
@@ -215,6 +216,7 @@ static void count_time(struct profile *profile, struct profile_task *thread,
     parts_take_sample(profile, sample);
     if (profile->intake->tap.take)
         event_emit(&profile->intake->tap, &(struct event){EVENT_SAMPLE, .sample = *sample});
+    timeline_add_sample(profile, sample);
     thread->samples++;
     profile->time_samples++;
     profile->whole_stacks += sample->whole;
@@ -286,6 +288,7 @@ static bool take_wait(struct profile *profile, const struct event_wait *event)
     if (thread && wait.duration_ns) {
         sum_add(&thread->waited_ns, wait.duration_ns);
         waits_add(profile, &wait);
+        timeline_add_wait(profile, &wait);
     }
     return true;
 }

@@ -1,5 +1,6 @@
 sources += files(
   'branch_sums.c',
+  'call_graph.c',
   'calls.c',
   'counts.c',
   'data.c',
@@ -15,5 +16,6 @@ sources += files(
   'signature.c',
   'sums.c',
   'tasks.c',
+  'timeline.c',
   'waits.c',
 )

@@ -9,6 +9,7 @@
 #include "profile/parts.h"
 #include "profile/sums.h"
 #include "profile/tasks.h"
+#include "profile/timeline.h"
 #include "profile/waits.h"
 
 #include <math.h>
@@ -42,6 +43,7 @@ struct profile *profile_create(void)
         .processes = g_array_new(false, false, sizeof(struct profile_task)),
         .waits = g_array_new(false, false, sizeof(struct profile_wait)),
         .meters = meters_create(),
+        .timeline = timeline_create(),
         .tasks = tasks_create(),
         .intake = intake_create(),
     };
@@ -70,6 +72,7 @@ void profile_destroy(struct profile *profile)
     branch_sums_deinit(&profile->branches);
     g_clear_pointer(&profile->heap, heap_destroy);
     g_clear_pointer(&profile->parts, parts_destroy);
+    timeline_destroy(profile->timeline);
     tasks_destroy(profile->tasks);
     intake_destroy(profile->intake);
     g_free(profile);
@@ -158,6 +161,7 @@ void profile_finish(struct profile *profile, bool damaged)
     share_out_unsampled_time(profile);
     tasks_finish(profile);
     parts_finish(profile);
+    timeline_finish(profile);
     heap_finish(profile);
     waits_finish(profile);
     calls_finish(profile);

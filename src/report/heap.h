@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile/heap.h"
+#include "report/json_values.h"
 #include "report/report.h"
 
 enum heap_order {
@@ -30,3 +31,6 @@ report_view heap_print_lead;
 
 /** The caller frees the result. */
 char *heap_json(const struct report *report);
+
+/** The same document, with only the largest sites, and the largest stacks of each. */
+json_object *heap_json_first(const struct report *report, unsigned sites, unsigned stacks);

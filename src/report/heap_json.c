@@ -56,19 +56,20 @@ static void put_stack(json_object *object, const struct profile *profile, uint32
     }
 }
 
-static void put_sites(json_object *document, const struct profile *profile)
+static void put_sites(json_object *document, const struct profile *profile, unsigned most_sites,
+                      unsigned most_stacks)
 {
     const struct profile_heap *heap = profile->heap;
     json_object *list = json_put_list(document, "sites");
     g_autoptr(GHashTable) indexes = g_hash_table_new(NULL, NULL);
     struct frames frames = {json_put_list(document, "frames"), indexes};
-    for (unsigned i = 0; heap && i < heap->sites->len; i++) {
+    for (unsigned i = 0; heap && i < MIN(heap->sites->len, most_sites); i++) {
         const struct heap_site *site = &g_array_index(heap->sites, struct heap_site, i);
         json_object *object = json_append_object(list);
         put_frame(object, heap_frame(profile, site->sum.stack, NULL));
         put_sum(object, heap, &site->sum);
         json_object *stacks = json_put_list(object, "stacks");
-        for (size_t j = 0; j < site->stack_count; j++) {
+        for (size_t j = 0; j < MIN(site->stack_count, most_stacks); j++) {
             json_object *stack = json_append_object(stacks);
             put_sum(stack, heap, &site->stacks[j]);
             put_stack(stack, profile, site->stacks[j].stack, &frames);
@@ -92,7 +93,7 @@ static void put_step(json_object *object, const struct profile *profile,
     }
 }
 
-char *heap_json(const struct report *report)
+json_object *heap_json_first(const struct report *report, unsigned sites, unsigned stacks)
 {
     const struct profile *profile = report->profile;
     const struct profile_heap *heap = profile->heap;
@@ -106,7 +107,7 @@ char *heap_json(const struct report *report)
     put_sum(document, heap, &total);
     json_put_number(document, "peak_seconds",
                     heap ? heap_seconds(profile, heap->last.peak_time) : NAN);
-    put_sites(document, profile);
+    put_sites(document, profile, sites, stacks);
     json_object *list = json_put_list(document, "timeline");
     for (unsigned i = 0; heap && i < heap->steps->len; i++)
         put_step(json_append_object(list), profile,
@@ -118,5 +119,10 @@ char *heap_json(const struct report *report)
         json_put_text(notice, "topic", "heap");
         json_put_text(notice, "text", notices->pdata[i]);
     }
-    return json_finish(document);
+    return document;
+}
+
+char *heap_json(const struct report *report)
+{
+    return json_finish(heap_json_first(report, UINT_MAX, UINT_MAX));
 }

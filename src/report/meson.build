@@ -27,6 +27,10 @@ sources += files(
   'grid.c',
   'heap.c',
   'heap_json.c',
+  'html.c',
+  'html_code.c',
+  'html_page.c',
+  'html_stacks.c',
   'json_report.c',
   'json_values.c',
   'machine.c',
@@ -53,3 +57,4 @@ sources += files(
   'waits.c',
   'wording.c',
 )
+subdir('web')

@@ -1,5 +1,6 @@
 """The linters. Each takes the project's files, and returns its complaints."""
 
+import functools
 import json
 import os
 import re
@@ -14,6 +15,7 @@ from tally import ROOT, Tally, complaints, step
 FOLDERS = [Path(name) for name in "src lib tests bench examples tools scripts .ci".split()]
 BUILD = ROOT / "build"
 DATABASE = BUILD / "lint"
+WEB = Path("src/report/web")
 C_SOURCES = (".c", ".cc", ".cpp")
 C_FILES = (*C_SOURCES, ".h")
 
@@ -106,12 +108,43 @@ def mypy(files: list[Path]) -> str:
                    for folder in sorted({file.parent for file in scripts}))
 
 
+@functools.cache
+def _install_npm_tools() -> str:
+    installed = ROOT / "node_modules" / ".package-lock.json"
+    lock = ROOT / "package-lock.json"
+    if installed.exists() and installed.stat().st_mtime >= lock.stat().st_mtime:
+        return ""
+    return complaints(["npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund"])
+
+
+def _npm_tool(tool: str, *arguments: str | Path) -> str:
+    return _install_npm_tools() or complaints([ROOT / "node_modules" / ".bin" / tool, *arguments])
+
+
+def prettier(files: list[Path]) -> str:
+    chosen = [file for file in files if file.suffix != ".build" and WEB in file.parents]
+    return _npm_tool("prettier", "--check", *chosen) if chosen else ""
+
+
+def eslint(files: list[Path]) -> str:
+    chosen = [file for file in files if file.suffix == ".js" and WEB in file.parents]
+    return _npm_tool("eslint", *chosen) if chosen else ""
+
+
+def tsc(files: list[Path]) -> str:
+    """Checks the types that JSDoc gives, in all of the page's modules at once."""
+    return _npm_tool("tsc") if any(WEB in file.parents for file in files) else ""
+
+
 LINTERS: dict[str, Callable[[list[Path]], str]] = {
     "clang-format": clang_format,
     "include layers": include_layers,
     "shellcheck": shellcheck,
     "flake8": flake8,
     "mypy": mypy,
+    "prettier": prettier,
+    "eslint": eslint,
+    "tsc": tsc,
     "compiler warnings": compiler_warnings,
     "clang-tidy": clang_tidy,
 }

@@ -1,0 +1,33 @@
+/** Starts the page. */
+
+import { aboutView } from "./about.js";
+import { findingsView } from "./findings.js";
+import { flameView } from "./flame_view.js";
+import { functionView } from "./function_view.js";
+import { functionsView } from "./functions.js";
+import { heapView } from "./heap.js";
+import { memoryView } from "./memory.js";
+import { functionHref, functions, indexRun, run } from "./run.js";
+import { startShell } from "./shell.js";
+import { timelineView } from "./timeline.js";
+
+function startReport() {
+  indexRun();
+  const first = functions.get(run.opens_on);
+  if (first && !location.hash) history.replaceState(null, "", functionHref(first));
+  startShell(
+    run.report.recording.command,
+    [
+      { name: "findings", title: "Findings", render: findingsView },
+      { name: "functions", title: "Functions", render: functionsView },
+      { name: "flame", title: "Flame graph", render: flameView },
+      { name: "timeline", title: "Timeline", render: timelineView },
+      { name: "memory", title: "Memory", render: memoryView },
+      { name: "heap", title: "Heap", render: heapView },
+      { name: "about", title: "About", render: aboutView },
+    ],
+    [{ name: "function", title: "Function", render: functionView }],
+  );
+}
+
+startReport();
