@@ -1,12 +1,19 @@
 #include "report/diff.h"
 #include "cli/commands.h"
+#include "cli/page_file.h"
 #include "cli/request.h"
+#include "report/html_diff.h"
 
 #include <stdlib.h>
+
+enum {
+    KEY_HTML = 0x100
+};
 
 struct options {
     struct request request;
     const char *paths[SIDES];
+    const char *html_path;
 };
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
@@ -18,7 +25,12 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
             arguments_refuse(state, "two recordings are compared, and '%s' is a third", argument);
         options->paths[state->arg_num] = argument;
         return 0;
+    case KEY_HTML:
+        options->html_path = argument;
+        return 0;
     case ARGP_KEY_END:
+        if (options->html_path && (options->request.output.json || options->request.limit))
+            arguments_refuse(state, "--html writes every view; leave out --json and -n");
         if (state->arg_num < SIDES)
             arguments_refuse(state, "name two recordings: the one before, then the one after");
         if (g_str_equal(options->paths[SIDE_A], "-") && g_str_equal(options->paths[SIDE_B], "-"))
@@ -30,6 +42,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 }
 
 static const struct argp_option OPTIONS[] = {
+    {"html", KEY_HTML, "OUT", 0,
+     "Write one page that works offline, with a differential flame graph", 0},
     {"limit", 'n', "ROWS", 0, "Show this many rows of each list, or 'all'", 0},
     CSV_OPTION,
     {0},
@@ -45,6 +59,7 @@ static const struct argp PARSER = {
            "Filters apply to both.\v"
            "Examples:\n"
            "  stallmap diff before.stallmap after.stallmap\n"
+           "  stallmap diff before.stallmap after.stallmap --html diff.html\n"
            "  stallmap diff old.data perf.data --thread 'worker*'\n"
            "  stallmap diff a.stallmap b.stallmap --json | jq '.findings[0]'",
 };
@@ -69,6 +84,10 @@ static struct error *show(const struct options *options)
     diff = diff_create((struct diff_input){a->profile, a->diagnosis},
                        (struct diff_input){b->profile, b->diagnosis});
     struct diff_report report = {diff, {a->path, b->path}, options->request.limit};
+    if (options->html_path) {
+        g_autofree char *html = html_diff(&report);
+        return page_file_write(options->html_path, html, "");
+    }
     const struct output_options *output = &options->request.output;
     if (output->json) {
         g_autofree char *document = diff_json(&report);

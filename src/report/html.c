@@ -7,6 +7,7 @@
 
 enum {
     FUNCTION_BYTES = 1200 << 10,
+    RANK_BYTES = 400 << 10,
     LIST_BYTES = 80 << 10, /* of each other list in the report */
     MEMORY_BYTES = 150 << 10,
     HEAP_BYTES = 200 << 10,
@@ -88,9 +89,11 @@ static json_object *put_report(json_object *data, const struct report *report)
     json_put_count(data, "function_count",
                    json_object_array_length(json_object_object_get(view, "functions")));
     html_fit(view, "functions", FUNCTION_BYTES);
-    json_object *functions = html_take(view, "functions");
+    html_fit(view, "ranks", RANK_BYTES);
+    json_object *functions = html_take(view, "functions"), *ranks = html_take(view, "ranks");
     html_fit_all(view, LIST_BYTES);
     json_object_object_add(view, "functions", functions);
+    json_object_object_add(view, "ranks", ranks);
     return functions;
 }
 

@@ -1,2 +1,3 @@
 suites += {'name': 'profile', 'sources': files('test_profile.c') + fake_events}
 suites += {'name': 'match', 'sources': files('test_match.c') + fake_events}
+suites += {'name': 'timeline', 'sources': files('test_timeline.c') + fake_events}

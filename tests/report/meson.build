@@ -1,4 +1,14 @@
 scene = files('scene.c') + fake_events
-foreach name : ['annotate', 'text', 'views', 'waits']
+foreach name : ['annotate', 'html', 'text', 'views', 'waits']
   suites += {'name': 'report_' + name, 'sources': files('test_' + name + '.c') + scene}
 endforeach
+
+write_page = executable('write_page', 'write_page.c', scene, dependencies: [core, cmocka],
+  include_directories: include_directories('..'))
+# The page is the same under the sanitizers, where report_html covers the code that writes it.
+if get_option('b_sanitize') == 'none'
+  test('browser', python, args: ['-B', files('test_browser.py')],
+    env: {'STALLMAP': stallmap.full_path(), 'WRITE_PAGE': write_page.full_path(),
+          'PYTHONPATH': meson.project_source_root() / 'tests/import'},
+    depends: [stallmap, write_page], timeout: 300)
+endif

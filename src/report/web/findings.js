@@ -15,6 +15,7 @@ import {
   wholePercent,
 } from "./format.js";
 import { card, figure, gauge, lacking, leftOut, note, notices, tiles } from "./parts.js";
+import { imbalanceCard } from "./ranks.js";
 import { href } from "./route.js";
 import {
   burstsAdvice,
@@ -197,6 +198,7 @@ export function findingsView() {
       el(
         "div",
         "",
+        imbalanceCard(),
         recording.mostly_waiting && waitsCard("The program mostly waited"),
         findings.length
           ? findings.map((finding) => findingCard(finding))

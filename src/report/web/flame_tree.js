@@ -36,7 +36,7 @@ function standIn(name) {
 const UNNAMED = standIn("(small functions)");
 
 /**
- * @param {Stacks["tree"]} tree
+ * @param {Pick<Stacks["tree"], "weight" | "nodes">} tree
  * @param {Map<number, Func>} functions
  * @param {{focus?: Func, fold?: boolean}} [options] a function whose calls are merged into the
  *   root; and whether a function that is already on the stack takes no new frame

@@ -127,10 +127,7 @@ export function flameView(query) {
   });
   const key = el("div");
   const found = el("span", { class: "soft", role: "status" });
-  const field = searchField("Search frames", query.get("search") ?? "", (text) => {
-    remember({ search: text });
-    search();
-  });
+  const field = searchField("Search frames", query, search);
 
   function search() {
     const weight = flame.search(root, field.value ? matcher(field.value) : null);
@@ -210,7 +207,7 @@ export function flameView(query) {
     run.tree.nodes.every((node) => !node.parent) &&
       note(
         "The samples have no callers. With perf, record them by ",
-        el("code", "", "perf record -g"),
+        el("code", "", "perf record --call-graph dwarf"),
         ".",
       ),
     flameKeys(),

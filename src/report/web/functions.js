@@ -29,14 +29,10 @@ const SMALL_FUNCTION = 0.01;
 
 /** @param {string} name */
 function partsOf(name) {
-  const children = childrenOf(name).filter((child) =>
-    run.report.functions.some((func) => shareOf(func, child)),
-  );
-  return name === "memory_latency" && run.memory.total.samples
-    ? LEVELS
-    : children.length > 1 || name === "memory_bound"
-      ? children
-      : [];
+  if (name === "memory_latency") return run.memory.total.samples ? LEVELS : [];
+  const children = childrenOf(name);
+  if (children.length < 2) return [];
+  return children.filter((child) => run.report.functions.some((func) => shareOf(func, child)));
 }
 
 /**
@@ -254,8 +250,8 @@ export function functionsView(query) {
       "div",
       "toolbar",
       el("h1", "", "Functions"),
-      searchField("Filter by name or module", search, (text) => {
-        remember({ search: (search = text) });
+      searchField("Filter by name or module", query, (text) => {
+        search = text;
         draw();
       }),
       found,

@@ -1,12 +1,16 @@
 /** Starts the page. */
 
 import { aboutView } from "./about.js";
+import { page } from "./data.js";
+import { changedFunctionsView, changesView, comparison } from "./diff.js";
+import { diffFlameView } from "./diff_flame.js";
 import { findingsView } from "./findings.js";
 import { flameView } from "./flame_view.js";
 import { functionView } from "./function_view.js";
 import { functionsView } from "./functions.js";
 import { heapView } from "./heap.js";
 import { memoryView } from "./memory.js";
+import { ranksView } from "./ranks.js";
 import { functionHref, functions, indexRun, run } from "./run.js";
 import { startShell } from "./shell.js";
 import { timelineView } from "./timeline.js";
@@ -24,10 +28,20 @@ function startReport() {
       { name: "timeline", title: "Timeline", render: timelineView },
       { name: "memory", title: "Memory", render: memoryView },
       { name: "heap", title: "Heap", render: heapView },
+      ...(run.report.imbalance ? [{ name: "ranks", title: "Ranks", render: ranksView }] : []),
       { name: "about", title: "About", render: aboutView },
     ],
     [{ name: "function", title: "Function", render: functionView }],
   );
 }
 
-startReport();
+function startDiff() {
+  startShell(`${comparison.diff.a.file} → ${comparison.diff.b.file}`, [
+    { name: "changes", title: "Changes", render: changesView },
+    { name: "functions", title: "Functions", render: changedFunctionsView },
+    { name: "flame", title: "Flame graph", render: diffFlameView },
+  ]);
+}
+
+if ("diff" in page) startDiff();
+else startReport();

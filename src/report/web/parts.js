@@ -2,6 +2,7 @@
 
 import { el, joined } from "./dom.js";
 import { UNAVAILABLE, counted, position, sentence, shortName } from "./format.js";
+import { remember } from "./route.js";
 
 /**
  * A figure, which looks different if it is an estimate.
@@ -161,20 +162,23 @@ export function choice(name, options, chosen, choose) {
 }
 
 /**
- * The field that the key / moves to.
+ * The field that the key / moves to. Its text is part of the address.
  * @param {string} hint
- * @param {string} value
+ * @param {URLSearchParams} query
  * @param {(text: string) => void} change
  */
-export function searchField(hint, value, change) {
+export function searchField(hint, query, change) {
   const field = el("input", {
     type: "search",
     placeholder: hint,
     "aria-label": hint,
     spellcheck: "false",
-    value,
+    value: query.get("search"),
   });
-  field.addEventListener("input", () => change(field.value));
+  field.addEventListener("input", () => {
+    remember({ search: field.value });
+    change(field.value);
+  });
   return field;
 }
 

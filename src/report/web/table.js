@@ -86,7 +86,7 @@ export function table(
     });
     replace(body, sorted(rows, columns[order.index]?.key, order.rising).slice(0, shown).map(line));
     more.hidden = shown >= rows.length;
-    more.textContent = `Show more (${exact(rows.length - shown)} left)`;
+    more.textContent = `Show more (${exact(Math.max(rows.length - shown, 0))} left)`;
   }
 
   draw();

@@ -119,6 +119,8 @@ interface RunReport extends Verdict, Cut {
   waits: Wait[];
   threads: Task[];
   processes: Task[];
+  ranks: Rank[];
+  imbalance: Imbalance | null;
 }
 
 interface Stacks {
@@ -360,4 +362,81 @@ interface FlameNode {
   own: number;
   start: number;
   depth: number;
+}
+
+interface Rank {
+  rank: Figure;
+  host: string | null;
+  file: string;
+  samples: number;
+  self: Figure;
+  wall_seconds: Figure;
+  mpi_seconds: Figure;
+  work_seconds: Figure;
+}
+interface Spread {
+  imbalance: Figure;
+  matters: boolean;
+  idlest: number;
+  busiest: number;
+  least_seconds: Figure;
+  mean_seconds: Figure;
+  most_seconds: Figure;
+}
+interface Imbalance extends Spread {
+  one_job: boolean;
+  mpi: Figure;
+  functions: (Spread & { id: number })[];
+}
+
+interface Change {
+  a: Figure;
+  b: Figure;
+  change: Figure;
+  ratio: Figure;
+  noise: Figure;
+  verdict: string;
+}
+interface FunctionChange extends Change {
+  name: string;
+  module: string;
+  only_in: string | null;
+  absorbed: string[];
+}
+interface FindingChange extends Change, Frame {
+  cause: string;
+  status: string;
+  evidence: string | null;
+  advice: string | null;
+}
+interface Side {
+  file: string;
+  command: string;
+  cpu: string | null;
+  event: string;
+  samples: number;
+  total: number;
+  wall_seconds: Figure;
+  ghz: Figure;
+  cycles: Figure;
+  instructions: Figure;
+}
+interface Diff extends Cut {
+  unit: "seconds" | "events" | "share";
+  a: Side;
+  b: Side;
+  ratio: Figure;
+  drift: Figure;
+  other_machines: boolean;
+  findings: FindingChange[];
+  topdown: Record<string, Change>;
+  kernel: Change;
+  functions: FunctionChange[];
+  notices: string[];
+}
+interface DiffData extends PageData {
+  diff: Diff;
+  left_out: number;
+  symbols: { name: string; module: string; verdict: string }[];
+  nodes: { parent: number; symbol: number; a: number; b: number; own_a: number; own_b: number }[];
 }
