@@ -3,7 +3,7 @@
 
 build_packages=(
     gcc libc6-dev meson ninja-build pkgconf python3
-    libdw-dev libelf-dev libglib2.0-dev libhwloc-dev libiberty-dev libjson-c-dev
+    libcapstone-dev libdw-dev libelf-dev libglib2.0-dev libhwloc-dev libiberty-dev libjson-c-dev
     liblzma-dev libpfm4-dev libzstd-dev libzycore-dev libzydis-dev zlib1g-dev
 )
 

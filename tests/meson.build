@@ -21,4 +21,5 @@ foreach suite : suites
 endforeach
 
 subdir('fuzz')
+subdir('guest')
 subdir('tools')

@@ -26,12 +26,12 @@ struct finder {
     double left_ns[CAUSE_COUNT]; /* in functions where the cause is no finding */
 };
 
-static void locate(struct finding *finding, const struct row *row)
+static void locate(const struct profile *profile, struct finding *finding, const struct row *row)
 {
     const struct profile_function *function = finding->function;
     finding->located = true;
     finding->offset = row->offset;
-    finding->instruction = profile_instruction_at(function, row->offset);
+    finding->instruction = listing_instruction_at(profile, function, row->offset);
     finding->source = profile_own_source_at(function, row->offset);
 }
 
@@ -50,7 +50,7 @@ static void add(struct finder *finder, const struct profile_function *function,
                           account,         culprit_find(&listing, cause),
                           measured->cpi,   measured->instructions};
     if (facts.culprit.row)
-        locate(&finding, facts.culprit.row);
+        locate(finder->profile, &finding, facts.culprit.row);
     evidence_write(&finding, &facts);
     g_array_append_val(finder->diagnosis->findings, finding);
     listing_deinit(&listing);

@@ -1,23 +1,32 @@
 #include "analysis/listing.h"
 
 #include "analysis/rates.h"
+#include "binary/arch.h"
+#include "binary/arm64.h"
+#include "binary/disassemble.h"
 #include "binary/vectors.h"
 
 static const struct profile_insn unseen;
+
+bool listing_is_arm64(const struct profile *profile)
+{
+    return arch_named(profile->run.architecture) == ARCH_ARM64;
+}
 
 static void decode_rows(struct listing *listing, struct core *core)
 {
     const struct profile_function *function = listing->function;
     GArray *rows = g_array_sized_new(false, false, sizeof(struct row), 1);
+    bool is_arm64 = listing_is_arm64(listing->profile);
     unsigned next_seen = 0, next_edge = 0;
     for (uint32_t at = 0; at < function->code_size;) {
         struct row row = {.offset = at, .seen = &unseen};
         struct decoding decoding;
-        bool valid = insn_decode(function->code + at, function->code_size - at,
-                                 function->address + at, &row.insn, &decoding);
+        bool valid = !is_arm64 && insn_decode(function->code + at, function->code_size - at,
+                                              function->address + at, &row.insn, &decoding);
         row.packed = valid && vectors_use(&row.insn, &decoding).packed;
         if (!valid)
-            row.insn = (struct insn){.length = 1, .flow = FLOW_OTHER};
+            row.insn = (struct insn){.length = is_arm64 ? ARM64_INSN_SIZE : 1, .flow = FLOW_OTHER};
         else if (core)
             row.timing = core_timing(core, core_form(&decoding.insn, decoding.operands));
         for (; next_seen < function->insns->len; next_seen++) {
@@ -145,7 +154,7 @@ void listing_init(struct listing *listing, const struct profile *profile,
                   const struct profile_function *function, struct core *core)
 {
     *listing = (struct listing){.profile = profile, .function = function, .core = core};
-    if (!function->code || strcmp(profile->run.architecture, "x86_64") != 0) {
+    if (!function->code || arch_named(profile->run.architecture) == ARCH_OTHER) {
         listing->rows = g_new0(struct row, 1);
         return;
     }
@@ -156,6 +165,27 @@ void listing_init(struct listing *listing, const struct profile *profile,
     }
     for (struct row *row = listing->rows; row < listing->rows + listing->count; row++)
         row->time = (double)row->seen->sampled.self_ns / MAX((double)function->sampled.self_ns, 1);
+}
+
+char *listing_instruction_at(const struct profile *profile, const struct profile_function *function,
+                             uint32_t offset)
+{
+    if (!listing_is_arm64(profile))
+        return profile_instruction_at(function, offset);
+    char text[DISASSEMBLY_SIZE];
+    disassemble_arm64(function->code + offset, function->code_size - offset,
+                      function->address + offset, text);
+    return g_strdup(text);
+}
+
+const char *listing_shortfall(const struct profile *profile)
+{
+    if (!listing_is_arm64(profile))
+        return NULL;
+    return disassemble_knows_arm64() ? "on arm64, time is shown where samples landed, which is "
+                                       "often just after the slow instruction"
+                                     : "arm64 instructions are shown by their encodings; install "
+                                       "Capstone (libcapstone) for their text";
 }
 
 void listing_deinit(struct listing *listing)

@@ -29,6 +29,16 @@ void listing_init(struct listing *listing, const struct profile *profile,
                   const struct profile_function *function, struct core *core);
 void listing_deinit(struct listing *listing);
 
+/** If so, rows have no more than a length, and keep the time of the samples that landed on them. */
+bool listing_is_arm64(const struct profile *profile);
+
+/** As profile_instruction_at, for either architecture. */
+char *listing_instruction_at(const struct profile *profile, const struct profile_function *function,
+                             uint32_t offset);
+
+/** What a listing of this profile lacks, as a notice, or NULL. */
+const char *listing_shortfall(const struct profile *profile);
+
 /** NULL if no instruction starts there. */
 struct row *listing_row_at(const struct listing *listing, uint64_t offset);
 

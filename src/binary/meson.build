@@ -7,6 +7,7 @@ sources += files(
   'decoder.c',
   'demangle.c',
   'disassemble.c',
+  'disassemble_arm64.c',
   'eh_frame.c',
   'elf_file.c',
   'elf_symbols.c',

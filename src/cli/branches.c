@@ -54,7 +54,7 @@ static struct error *show(const struct request *request, const struct report *re
     if (report->profile->branches.recorded && !request->counts && basis != BASIS_ESTIMATED)
         return show_recorded(request, report);
     if (report->function)
-        TRY(annotation_check(report));
+        TRY(annotation_check_decoded(report));
     AUTO(flow_summary)
     flow = flow_summary_create(report->diagnosis, report->profile, report->function);
     if (request->output.json) {

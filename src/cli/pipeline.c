@@ -1,4 +1,5 @@
 #include "report/pipeline.h"
+#include "analysis/listing.h"
 #include "cli/commands.h"
 #include "cli/core_choice.h"
 #include "cli/request.h"
@@ -90,11 +91,12 @@ static const struct argp PARSER = {
 static struct error *show(const struct options *options, const struct report *report)
 {
     const struct profile_function *function = report->function;
-    if (!function->code && function->size && *function->module->path == '/')
+    if (!listing_is_arm64(report->profile) && !function->code && function->size &&
+        *function->module->path == '/')
         return error_create("the recording holds no code for this function, as too few samples "
                             "landed in it; give --binary %s in place of the recording",
                             function->module->path);
-    TRY(annotation_check(report));
+    TRY(annotation_check_decoded(report));
     AUTO(core) core = NULL;
     g_autofree char *cpu = NULL;
     TRY(core_choice_make(options->cpu, report->profile, &core, &cpu));

@@ -152,7 +152,9 @@ static void notice_no_counters(const struct pmu_set *set, struct pmu_run *run)
     const char *why = abilities->remedy[ABILITY_PERF_EVENTS]
                           ?: set->count == 1 ? abilities->remedy[ABILITY_COUNTERS]
                                              : NULL;
-    if (why)
+    if (why && !ABILITIES_MAY_BURST)
+        pmu_run_notice(run, "There are no hardware counters (%s).", why);
+    else if (why)
         pmu_run_notice(run,
                        "There are no hardware counters (%s). For causes without them, "
                        "run `stallmap %s`.",

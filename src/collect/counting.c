@@ -1,6 +1,7 @@
 #include "collect/counting.h"
 
 #include "cpu/pmu_schedule.h"
+#include "host/abilities.h"
 #include "host/perf_access.h"
 
 #include <errno.h>
@@ -382,10 +383,10 @@ static void add_notices(const struct counting *counting, struct pmu_run *run)
                             "`sudo sysctl kernel.perf_event_paranoid=1`.");
     const char *obstacle = counting->listed ? NULL : table_obstacle(unit_of(counting, 0));
     if (obstacle)
-        pmu_run_notice(run,
-                       "The main top-down classes are missing: %s. `stallmap PROGRAM` estimates "
-                       "them, and finds their causes.",
-                       obstacle);
+        pmu_run_notice(run, "The main top-down classes are missing: %s.%s", obstacle,
+                       ABILITIES_MAY_BURST
+                           ? " `stallmap PROGRAM` estimates them, and finds their causes."
+                           : "");
 }
 
 void counting_read(const struct counting *counting, struct pmu_run *run)

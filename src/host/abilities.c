@@ -59,6 +59,9 @@ struct abilities *abilities_create(const struct host *host, const struct error *
         remedy[ABILITY_PTRACE] = ptrace_refusal->code ? perf_access_ptrace_remedy(host)
                                                       : g_strdup(ptrace_refusal->message);
     remedy[ABILITY_ATTACH] = ptrace_refusal ? g_strdup("needs ptrace") : attach_remedy(host);
+    remedy[ABILITY_BURSTS] = g_strdup(!ABILITIES_MAY_BURST ? "needs an x86-64 machine"
+                                      : ptrace_refusal     ? "needs ptrace"
+                                                           : NULL);
     return abilities;
 }
 

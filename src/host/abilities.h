@@ -6,11 +6,18 @@
 
 #include <stdbool.h>
 
+#ifdef __x86_64__
+#define ABILITIES_MAY_BURST true
+#else
+#define ABILITIES_MAY_BURST false
+#endif
+
 enum ability {
     ABILITY_PERF_EVENTS,
     ABILITY_KERNEL_SAMPLES,
     ABILITY_PTRACE,
     ABILITY_ATTACH, /* ptrace on a process that is not a descendant */
+    ABILITY_BURSTS,
     ABILITY_COUNTERS,
     ABILITY_TOPDOWN, /* depends on the CPU tables, so the caller decides it */
     ABILITY_COUNT

@@ -3,12 +3,12 @@
 #include "process/abi.h"
 
 #include "process/activity.h"
+#include "process/ptrace.h"
 #include "process/transfer.h"
 
 #include <elf.h>
 #include <errno.h>
 #include <signal.h>
-#include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
@@ -60,7 +60,7 @@ __asm__(".pushsection .rodata\n"
 bool abi_load(pid_t tid, struct user_regs_struct *regs)
 {
     struct iovec room = {regs, sizeof *regs};
-    if (ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &room) < 0)
+    if (ptrace_request(PTRACE_GETREGSET, tid, NT_PRSTATUS, (uintptr_t)&room) < 0)
         return false;
     if (room.iov_len < sizeof *regs) {
         // These lie past the registers of 32-bit code, which are stored back as they came.
@@ -75,8 +75,8 @@ bool abi_load(pid_t tid, struct user_regs_struct *regs)
 
 bool abi_store(pid_t tid, const struct user_regs_struct *regs)
 {
-    return ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS,
-                  &(struct iovec){(void *)regs, sizeof *regs}) == 0;
+    struct iovec given = {(void *)regs, sizeof *regs};
+    return ptrace_request(PTRACE_SETREGSET, tid, NT_PRSTATUS, (uintptr_t)&given) == 0;
 }
 
 bool abi_is_wide(const struct user_regs_struct *regs)
@@ -98,9 +98,9 @@ void abi_describe(const struct user_regs_struct *regs, struct stopped *stopped)
 static bool is_svc(pid_t tid, uint64_t address)
 {
     // Unlike memory_copy, this also reads code that may only be executed.
-    errno = 0;
-    uint64_t pair = (uint64_t)ptrace(PTRACE_PEEKTEXT, tid, address & ~UINT64_C(7), 0);
-    return !errno && (uint32_t)(pair >> (address & 4 ? 32 : 0)) == SVC;
+    uint32_t pair[2] = {0};
+    ptrace_request(PTRACE_PEEKTEXT, tid, address - address % sizeof pair, (uintptr_t)pair);
+    return pair[address % sizeof pair / sizeof *pair] == SVC;
 }
 
 static bool is_after_exec(const struct user_regs_struct *regs)
@@ -146,14 +146,14 @@ static bool is_back_from_handler(const struct tracee *tracee)
 static bool read_first_argument(pid_t tid, uint64_t *argument)
 {
     siginfo_t actual;
-    if (ptrace(PTRACE_GETSIGINFO, tid, 0, &actual) < 0)
+    if (ptrace_request(PTRACE_GETSIGINFO, tid, 0, (uintptr_t)&actual) < 0)
         return false;
     siginfo_t filtered = actual;
     filtered.si_code = SIGTRAP | PTRACE_EVENT_SECCOMP << 8;
     struct __ptrace_syscall_info call = {0};
-    ptrace(PTRACE_SETSIGINFO, tid, 0, &filtered);
-    ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof call, &call);
-    ptrace(PTRACE_SETSIGINFO, tid, 0, &actual);
+    ptrace_request(PTRACE_SETSIGINFO, tid, 0, (uintptr_t)&filtered);
+    ptrace_request(PTRACE_GET_SYSCALL_INFO, tid, sizeof call, (uintptr_t)&call);
+    ptrace_request(PTRACE_SETSIGINFO, tid, 0, (uintptr_t)&actual);
     *argument = call.seccomp.args[0];
     return call.op == PTRACE_SYSCALL_INFO_SECCOMP;
 }

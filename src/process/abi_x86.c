@@ -1,7 +1,8 @@
 #include "process/abi.h"
 
+#include "process/ptrace.h"
+
 #include <errno.h>
-#include <sys/ptrace.h>
 #include <sys/syscall.h>
 
 enum {
@@ -44,12 +45,12 @@ __asm__(".pushsection .rodata\n"
 
 bool abi_load(pid_t tid, struct user_regs_struct *regs)
 {
-    return ptrace(PTRACE_GETREGS, tid, 0, regs) == 0;
+    return ptrace_request(PTRACE_GETREGS, tid, 0, (uintptr_t)regs) == 0;
 }
 
 bool abi_store(pid_t tid, const struct user_regs_struct *regs)
 {
-    return ptrace(PTRACE_SETREGS, tid, 0, regs) == 0;
+    return ptrace_request(PTRACE_SETREGS, tid, 0, (uintptr_t)regs) == 0;
 }
 
 bool abi_is_wide(const struct user_regs_struct *regs)

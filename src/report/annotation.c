@@ -1,5 +1,6 @@
 #include "report/annotation.h"
 
+#include "analysis/listing.h"
 #include "host/source_file.h"
 #include "report/findings.h"
 #include "report/wording.h"
@@ -11,9 +12,10 @@ enum {
 struct error *annotation_check(const struct report *report)
 {
     const struct profile_function *function = report->function;
-    if (!g_str_equal(report->profile->run.architecture, "x86_64"))
-        return error_create("only x86-64 code can be listed; 'stallmap report --by line' works "
-                            "for any architecture");
+    if (!g_str_equal(report->profile->run.architecture, "x86_64") &&
+        !listing_is_arm64(report->profile))
+        return error_create("only x86-64 and arm64 code can be listed; 'stallmap report --by line' "
+                            "works for any architecture");
     if (function->code)
         return NULL;
     g_autofree char *command = wording_command(
@@ -25,6 +27,14 @@ struct error *annotation_check(const struct report *report)
                             ? "its file was not found (see --symfs), or has no symbol for it"
                             : "its bounds are unknown",
                         command);
+}
+
+struct error *annotation_check_decoded(const struct report *report)
+{
+    if (listing_is_arm64(report->profile))
+        return error_create("this was recorded on arm64, and only the branches and loops of x86-64 "
+                            "code are analysed; 'stallmap annotate' shows where its time goes");
+    return annotation_check(report);
 }
 
 static const struct source_file *open_source(struct annotation *annotation,
@@ -139,9 +149,12 @@ struct annotation *annotation_create(const struct report *report, const GArray *
         struct annotation_row row = {.figures = g_array_index(figures, struct insn_diagnosis, i)};
         uint32_t offset = row.figures.offset;
         row.address = function->address + offset;
-        row.instruction = profile_instruction_at(function, offset);
+        row.instruction = listing_instruction_at(report->profile, function, offset);
         g_array_append_val(annotation->rows, row);
     }
+    const char *shortfall = listing_shortfall(report->profile);
+    if (shortfall)
+        g_ptr_array_add(annotation->problems, g_strdup(shortfall));
     add_source(annotation, function, source_folder);
     add_targets(annotation, report);
     add_findings(annotation, report);

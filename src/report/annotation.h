@@ -29,3 +29,6 @@ DEFINE_AUTO(annotation)
 
 /** Says why a function cannot be listed, if it cannot. */
 struct error *annotation_check(const struct report *report);
+
+/** Likewise, for a view that must know what the instructions do. */
+struct error *annotation_check_decoded(const struct report *report);

@@ -23,8 +23,9 @@ static void print_abilities(struct page *page, const struct abilities *abilities
     static const char *const words[ABILITY_COUNT][2] = {
         [ABILITY_PERF_EVENTS] = {"perf events", "samples that stop no thread, and page faults"},
         [ABILITY_KERNEL_SAMPLES] = {"kernel samples", "kernel time by function"},
-        [ABILITY_PTRACE] = {"ptrace", "bursts: causes, instruction counts, branches and data"},
+        [ABILITY_PTRACE] = {"ptrace", "bursts, and samples without perf events"},
         [ABILITY_ATTACH] = {"ptrace with -p", "the same for a process that is already running"},
+        [ABILITY_BURSTS] = {"bursts", "causes, instruction counts, branches and data"},
         [ABILITY_COUNTERS] = {"hardware counters", "measured cycles and events"},
         [ABILITY_TOPDOWN] = {"measured top-down", "the vendor's classes, in `stallmap stat`"},
     };

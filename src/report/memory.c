@@ -273,8 +273,9 @@ void memory_print(struct page *page, const struct report *report,
             report->function ? " in this function" : "",
             report->profile->filter.basis == BASIS_MEASURED
                 ? "The hardware's samples need PEBS or IBS: see `stallmap machine`"
-            : report->profile->run.traits & RUN_IMPORTED
-                ? "`perf mem record` samples them"
+            : report->profile->run.traits & RUN_IMPORTED ? "`perf mem record` samples them"
+            : !g_str_equal(report->profile->run.architecture, "x86_64")
+                ? "Only bursts see them"
                 : "Only bursts see them: record a longer run, without --no-trace or --exact");
     }
     print_shared_lines(&view);

@@ -13,7 +13,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build-arm64"
 SYSROOT = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "stallmap-arm64-sysroot")
 TRIPLE = "aarch64-linux-gnu"
-LIBRARY_FOLDERS = [Path("/lib", TRIPLE), Path("/usr/lib", TRIPLE)]
+LIBRARY_FOLDERS = [SYSROOT / "lib" / TRIPLE, SYSROOT / "usr" / "lib" / TRIPLE]
 
 
 def packages() -> list[str]:
@@ -26,7 +26,7 @@ def packages() -> list[str]:
 
 def description() -> str:
     compiler = ["ccache"] * bool(shutil.which("ccache")) + [f"{TRIPLE}-gcc", f"--sysroot={SYSROOT}"]
-    search = [f"-Wl,-rpath-link,{SYSROOT}{folder}" for folder in LIBRARY_FOLDERS]
+    search = [f"-Wl,-rpath-link,{folder}" for folder in LIBRARY_FOLDERS]
     return f"""
 [binaries]
 c = {compiler}
@@ -46,24 +46,30 @@ endian = 'little'
 """
 
 
+def quietly(*command: str | Path) -> None:
+    result = subprocess.run(command, capture_output=True, text=True)
+    if result.returncode:
+        raise SystemExit(result.stdout + result.stderr)
+
+
 def build(targets: list[str]) -> None:
     unpack_debian("arm64", packages(), SYSROOT)
     if not (BUILD / "build.ninja").exists():
         BUILD.mkdir(exist_ok=True)
         (BUILD / "cross.ini").write_text(description())
         # Optimising would take longer than it saves in the guest.
-        subprocess.run(["meson", "setup", "--cross-file", BUILD / "cross.ini", "-Doptimization=0",
-                        "-Ddebug=false", BUILD, ROOT], check=True, stdout=subprocess.DEVNULL)
-    subprocess.run(["ninja", "--quiet", "-C", BUILD, *targets], check=True)
+        quietly("meson", "setup", "--cross-file", BUILD / "cross.ini", "-Doptimization=0",
+                "-Ddebug=false", BUILD, ROOT)
+    quietly("ninja", "--quiet", "-C", BUILD, *targets)
 
 
 def libraries_of(files: list[Path]) -> Iterator[tuple[Path, Path]]:
     """Each library that they need, and its path in the guest."""
+    folders = [*LIBRARY_FOLDERS, BUILD / "lib" / "regions"]
     seen: set[str] = set()
     while files := list(filter(is_elf, files)):
         listing = subprocess.check_output([f"{TRIPLE}-readelf", "--dynamic", *files], text=True)
         names = set(re.findall(r"Shared library: \[(\S+)\]", listing)) - seen
         seen |= names
-        files = [file for name in names for folder in LIBRARY_FOLDERS
-                 if (file := Path(f"{SYSROOT}{folder}", name)).exists()]
+        files = [file for name in names for folder in folders if (file := folder / name).exists()]
         yield from ((file, Path("/lib", file.name)) for file in files)

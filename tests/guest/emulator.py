@@ -10,7 +10,6 @@ from pathlib import Path
 
 # QEMU's own status says nothing of the guest's.
 LAST_WORDS = "guest status"
-SUCCESS = f"{LAST_WORDS} 0"
 INIT = """#!/bin/busybox sh
 /bin/busybox --install -s /bin
 mkdir -p /proc /sys /dev /tmp
@@ -65,10 +64,6 @@ def kernel_in(folder: Path) -> Path:
     return max(folder.glob("boot/vmlinuz-*"))
 
 
-def files_in(folder: Path) -> list[Path]:
-    return [file for file in folder.rglob("*") if file.is_file()]
-
-
 def is_elf(file: Path) -> bool:
     with open(file, "rb") as stream:
         return stream.read(4) == b"\x7fELF"
@@ -93,8 +88,7 @@ def make_initramfs(files: Iterable[tuple[Path, Path]], links: dict[str, Path], c
 
 
 def boot(machine: str, kernel: Path, initramfs: Path, seconds: int) -> Iterator[str]:
-    """The lines of the console, which include SUCCESS if the guest's command succeeded. `machine`
-    is QEMU's command line."""
+    """The lines of the console. `machine` is QEMU's command line."""
     command = f"""timeout {seconds} {machine} -accel tcg -display none -serial stdio -monitor none
         -nic none -no-reboot"""
     with subprocess.Popen([*shlex.split(command), "-kernel", kernel, "-initrd", initramfs],
@@ -102,3 +96,12 @@ def boot(machine: str, kernel: Path, initramfs: Path, seconds: int) -> Iterator[
                           errors="replace") as guest:
         for line in guest.stdout or ():
             yield line.rstrip()
+
+
+def show(console: Iterable[str]) -> int:
+    """Prints the lines as they come. Returns 0 if the guest's command succeeded."""
+    passed = False
+    for line in console:
+        print(line, flush=True)
+        passed |= line == f"{LAST_WORDS} 0"
+    return int(not passed)

@@ -1,6 +1,8 @@
 /* Does a known amount of work, of the kind that its first argument names.
  *
  *     known_arm64 KIND AMOUNT */
+#include "known_loop.h"
+
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,11 +16,6 @@
 #define FRAME __attribute__((noipa))
 
 static void *volatile sink;
-
-static inline __attribute__((always_inline)) void run_instructions(long count)
-{
-    __asm__ volatile("1: subs %0, %0, 2; b.gt 1b" : "+r"(count) : : "cc");
-}
 
 static FRAME void loop(long instructions)
 {
