@@ -79,8 +79,10 @@ static void add_unit(struct cores *cores, const struct kernel *kernel, const str
         return;
     unsigned kind = strcmp(name, "cpu_atom") == 0 ? 1 : strcmp(name, "cpu_lowpower") == 0 ? 2 : 0;
     struct text type = read_file(kernel, DEVICES, name, "/type");
-    cores->kinds[cores->count++] =
-        (struct core_kind){strtoul(type.start, NULL, 10), cpu->tables[cpu->tables[1] ? kind : 0]};
+    struct core_kind *unit = &cores->kinds[cores->count++];
+    *unit = (struct core_kind){strtoul(type.start, NULL, 10),
+                               cpu->tables[cpu->tables[1] ? kind : 0], ""};
+    snprintf(unit->name, sizeof unit->name, "%.*s", (int)sizeof unit->name - 1, name);
 }
 
 void cores_init(struct cores *cores, const struct kernel *kernel)
@@ -99,5 +101,18 @@ void cores_init(struct cores *cores, const struct kernel *kernel)
     }
     free(units);
     if (!cores->count)
-        cores->kinds[cores->count++] = (struct core_kind){PERF_TYPE_RAW, cpu->tables[0]};
+        cores->kinds[cores->count++] = (struct core_kind){PERF_TYPE_RAW, cpu->tables[0], ""};
+}
+
+bool cores_find_event(const struct core_kind *kind, const struct kernel *kernel, const char *name,
+                      struct term *term)
+{
+    static const char key[] = "event=";
+    char rest[NAME_MAX];
+    snprintf(rest, sizeof rest, "/events/%s", name);
+    struct text text = read_file(kernel, DEVICES, kind->name, rest);
+    if (strncmp(text.start, key, strlen(key)) != 0 || strchr(text.start, ','))
+        return false;
+    *term = (struct term){PERF_TYPE_RAW, 1, strtoull(text.start + strlen(key), NULL, 0), 0};
+    return true;
 }

@@ -98,15 +98,17 @@ static bool take_modes(char *name, struct planned *event)
     return true;
 }
 
-static void resolve(const struct cores *cores, struct planned *event)
+static void resolve(const struct plan *plan, struct planned *event)
 {
+    const struct cores *cores = &plan->cores;
     char name[BOARD_NAME_SIZE];
     memcpy(name, event->name, sizeof name);
     bool has_modes = take_modes(name, event), is_preset = strncasecmp(name, "PAPI_", 5) == 0;
     for (unsigned kind = 0; kind < cores->count; kind++) {
         struct term *terms = event->terms[kind];
         if (look_up(tables_portable, name, terms) ||
-            look_up(cores->kinds[kind].table, name, terms) || parse_code(name, terms))
+            look_up(cores->kinds[kind].table, name, terms) || parse_code(name, terms) ||
+            cores_find_event(&cores->kinds[kind], plan->kernel, name, terms))
             event->source = source_of(terms);
     }
     if (!event->source && !is_preset)
@@ -147,7 +149,7 @@ bool plan_add(struct plan *plan, const char *list)
             return false;
         struct planned *event = &plan->events[plan->count++];
         memcpy(event->name, name, sizeof name);
-        resolve(&plan->cores, event);
+        resolve(plan, event);
     }
     return true;
 }

@@ -131,11 +131,10 @@ static GPtrArray *list_core_units(const struct host *host)
 
 /** How many of an event that has no fixed counter go into one group. Hypervisors grant fewer than
  * the core has. The kernel checks a group only if it is to be enabled. */
-static unsigned probe_counters(const struct pmu *unit)
+static unsigned probe_counters(const struct pmu *unit, uint64_t event)
 {
     struct perf_event_attr attr = {.type = PERF_TYPE_HARDWARE,
-                                   .config = PERF_COUNT_HW_BRANCH_MISSES |
-                                             (unit->cpus ? (uint64_t)unit->type << 32 : 0),
+                                   .config = event | (unit->cpus ? (uint64_t)unit->type << 32 : 0),
                                    .disabled = 1,
                                    .enable_on_exec = 1,
                                    .exclude_kernel = 1,
@@ -170,7 +169,9 @@ static void add_present_unit(struct pmu_set *set, const struct host *host, const
     unit->cpus = hybrid && cpus ? g_strdup(g_strstrip(cpus)) : NULL;
     unit->watchdog = read_number(host, "/proc/sys/kernel/nmi_watchdog") > 0;
     unit->smt = read_number(host, "/sys/devices/system/cpu/smt/active") > 0;
-    unsigned granted = probe_counters(unit);
+    // Arm cores need not count branches, and have no fixed counter for instructions.
+    unsigned granted = probe_counters(unit, PERF_COUNT_HW_BRANCH_MISSES)
+                           ?: probe_counters(unit, PERF_COUNT_HW_INSTRUCTIONS);
     if (granted)
         unit->counters = kind < kinds ? MIN(granted, unit->counters) : granted;
 }

@@ -96,6 +96,11 @@ def main() -> int:
     if missing := [package for tool, package in TOOLS.items() if not shutil.which(tool)]:
         print(f"needs the packages {' '.join(missing)}")
         return EXIT_SKIPPED
+    try:
+        emulator.unpack_debian("arm64", cross.packages(), SYSROOT)
+    except subprocess.CalledProcessError:
+        print("apt could not fetch Debian's arm64 packages")
+        return EXIT_SKIPPED
     cross.build(TARGETS)
     if arguments.run:
         return emulator.show(run_guest(arguments.run, arguments.add, arguments.seconds))

@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from emulator import is_elf, unpack_debian
+from emulator import is_elf
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build-arm64"
@@ -53,7 +53,7 @@ def quietly(*command: str | Path) -> None:
 
 
 def build(targets: list[str]) -> None:
-    unpack_debian("arm64", packages(), SYSROOT)
+    """Needs the packages in SYSROOT."""
     if not (BUILD / "build.ninja").exists():
         BUILD.mkdir(exist_ok=True)
         (BUILD / "cross.ini").write_text(description())

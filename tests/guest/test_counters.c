@@ -91,16 +91,11 @@ TEST(a_group_that_never_had_a_turn_is_not_counted)
 {
     // Three groups cannot all have a turn in less than one tick.
     const char *document =
-        counted("{" SIX_EVENTS "},{" SIX_MORE "},{r11,r8,r23,r24,r3c,r0}", "loop", 2);
-    static const char *const leaders[] = {"instructions:u", "instructions", "r8"};
-    unsigned missed = 0;
-    for (size_t i = 0; i < G_N_ELEMENTS(leaders); i++) {
-        struct count count = count_in(document, leaders[i]);
-        missed += isnan(count.value);
-        assert_string_equal(count.state, isnan(count.value) ? "not counted" : "counted");
-        assert_false(count.value == 0);
-    }
-    assert_in_range(missed, 1, 2);
+        counted("{" SIX_EVENTS "},{" SIX_MORE "},{r1,r2,r3,r4,r5,r6}", "loop", 2);
+    assert_true(count_in(document, "cycles:k").value > 0);
+    struct count last = count_in(document, "r6");
+    assert_string_equal(last.state, "not counted");
+    assert_true(isnan(last.value));
 }
 
 TEST(an_event_that_the_core_lacks_has_no_count)

@@ -1,4 +1,5 @@
-"""Builds, lints, and runs the tests both plain and under AddressSanitizer and UBSan.
+"""Builds, lints, and runs the tests both plain and under AddressSanitizer and UBSan; and on
+arm64, where QEMU and a cross compiler are installed.
 
 The last line counts the builds, the linters and the individual test cases.
 """
@@ -18,7 +19,7 @@ def parse_arguments() -> argparse.Namespace:
     only.add_argument("--lint", nargs="*", type=Path, metavar="PATH",
                       help="only the linters, on all files or on these (relative to the root)")
     only.add_argument("--tests", action="store_true", help="only the tests")
-    only.add_argument("--quick", action="store_true", help="only the tests, without sanitizers")
+    only.add_argument("--quick", action="store_true", help="only the tests, without sanitizers or QEMU")
     arguments = parser.parse_args()
     for path in arguments.lint or []:
         if not (ROOT / path).exists() or not (ROOT / path).resolve().is_relative_to(ROOT):
@@ -37,6 +38,7 @@ def check(arguments: argparse.Namespace) -> Tally:
     total += suites.run(suites.PLAIN)
     if arguments.quick:
         return total
+    total += suites.run_on_arm64()
     built = suites.compile_all(suites.SANITIZED)
     return total + built + (Tally() if built.failed else suites.run(suites.SANITIZED))
 

@@ -3,6 +3,8 @@
 import json
 import os
 import re
+import subprocess
+import sys
 from dataclasses import dataclass
 
 from tally import ROOT, Tally, announce, complaints, step
@@ -64,3 +66,11 @@ def run(build: Build) -> Tally:
     if problems and not total.failed:
         total += step(f"{build.name} tests", problems)
     return total
+
+
+def run_on_arm64() -> Tally:
+    result = subprocess.run([sys.executable, "-B", ROOT / "tests" / "guest" / "arm64.py"], text=True,
+                            stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace")
+    reason = f": {result.stdout.splitlines()[-1]}" if result.returncode == EXIT_SKIPPED else ""
+    return announce(f"arm64 guest{reason}", count_cases(result.stdout, result.returncode),
+                    result.stdout)
