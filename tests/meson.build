@@ -6,7 +6,7 @@ workbench = files('workbench.c')
 # Each folder tests the folder of src/ with its name, and adds to `suites`: one program a file.
 suites = []
 foreach folder : ['base', 'host', 'binary', 'recording', 'cpu', 'model', 'trace', 'collect', 'profile',
-                  'import', 'analysis', 'report', 'merge', 'export', 'cli']
+                  'import', 'experiment', 'analysis', 'report', 'merge', 'export', 'cli']
   subdir(folder)
 endforeach
 

@@ -96,7 +96,7 @@ bool comparison_is_settled(const struct trials *trials, double limit)
 }
 
 /** The ranks give rare slow runs little weight, though a user who runs the command often pays for
- * them. This is a t test of whether B's mean is any multiple of A's that the interval allows. */
+ * them. This is a t test of whether B's mean is that multiple of A's which the ranks gave. */
 static bool means_disagree(const struct comparison *comparison)
 {
     const struct trials *trials = comparison->trials;
@@ -106,7 +106,7 @@ static bool means_disagree(const struct comparison *comparison)
     g_autofree double *excess = g_new(double, trials->rounds);
     for (unsigned i = 0; i < trials->rounds; i++)
         excess[i] = trials_at(trials, i, 1, comparison->judged) -
-                    nearest * trials_at(trials, i, 0, comparison->judged);
+                    comparison->ratio.estimate * trials_at(trials, i, 0, comparison->judged);
     struct spread spread = spread_of(excess, trials->rounds);
     return fabs(spread.mean) > MEANS_APART_ERRORS * spread.deviation / sqrt(trials->rounds);
 }
@@ -151,6 +151,16 @@ static struct compared_measure compare_measure(const struct trials *trials, enum
     return compared;
 }
 
+/** It goes by the interval's longer side, and never claims to see what the interval allows. */
+static double detectable(struct interval ratio, double risk)
+{
+    double side = log(fmax(ratio.high / ratio.estimate, ratio.estimate / ratio.low));
+    double reach = side * (1 + Z_NINE_IN_TEN / signed_rank_z(risk));
+    return expm1(verdict_of(ratio) == VERDICT_NO_DIFFERENCE
+                     ? fmax(reach, log(fmax(ratio.high, 1 / ratio.low)))
+                     : reach);
+}
+
 /** An undecided gate goes by the estimate, but fails only what is shown to be slower, so that noise
  * does not fail a change that made no difference. With no interval it has checked nothing. */
 static bool passes(const struct comparison *comparison)
@@ -172,8 +182,7 @@ struct comparison comparison_judge(const struct trials *trials, double limit)
     const struct compared_measure *judged = &comparison.measures[comparison.judged];
     comparison.ratio = judged->ratio;
     comparison.verdict = verdict_of(judged->ratio);
-    comparison.detectable =
-        expm1(half_width(judged->ratio) * (1 + Z_NINE_IN_TEN / signed_rank_z(risk)));
+    comparison.detectable = detectable(judged->ratio, risk);
     comparison.only_cpu_differs =
         comparison.verdict == VERDICT_NO_DIFFERENCE &&
         verdict_of(ratio_of(trials, MEASURE_CPU, EARLY_RISK)) != VERDICT_NO_DIFFERENCE;

@@ -4,42 +4,45 @@
 
 #define RISK_EACH 0.01
 
-enum {
-    RESAMPLES = 400,
-    SEED = 1
-};
-
-/** The standard error of the change's logarithm, by the bootstrap. It draws whole rounds, as their
- * runs shared the machine's state. */
-static double change_error(const struct trials *trials, unsigned arm)
+static double distance(const struct steadiness *steadiness, unsigned round, unsigned arm)
 {
-    g_autoptr(GRand) random = g_rand_new_with_seed(SEED);
-    unsigned rounds = trials->rounds;
-    g_autofree double *plain = g_new(double, rounds), *controlled = g_new(double, rounds);
-    double changes[RESAMPLES];
-    for (int resample = 0; resample < RESAMPLES; resample++) {
-        for (unsigned i = 0; i < rounds; i++) {
-            unsigned round = g_rand_int_range(random, 0, (int)rounds);
-            plain[i] = trials_at(trials, round, 0, MEASURE_WALL);
-            controlled[i] = trials_at(trials, round, arm, MEASURE_WALL);
-        }
-        changes[resample] =
-            log(spread_of(controlled, rounds).noise / spread_of(plain, rounds).noise);
+    return fabs(trials_at(steadiness->trials, round, arm, MEASURE_WALL) /
+                    steadiness->arms[arm].spread.median -
+                1);
+}
+
+/** With x and y a round's distances from the median in this arm and in the first, the interval has
+ * each r for which the sum of x - ry is within z times the root of the sum of its squares. Unlike
+ * the bootstrap, that is not swayed by a few outliers that happen to fall in one arm. */
+static struct interval change_of(const struct steadiness *steadiness, unsigned arm)
+{
+    const struct trials *trials = steadiness->trials;
+    double sum_x = 0, sum_y = 0, xx = 0, xy = 0, yy = 0;
+    for (unsigned round = 0; round < trials->rounds; round++) {
+        double x = distance(steadiness, round, arm), y = distance(steadiness, round, 0);
+        sum_x += x;
+        sum_y += y;
+        xx += x * x;
+        xy += x * y;
+        yy += y * y;
     }
-    return spread_of(changes, RESAMPLES).deviation;
+    if (!trials->arms[arm].controls || trials->rounds < STEADINESS_FEWEST_ROUNDS)
+        return (struct interval){sum_x / sum_y, NAN, NAN};
+    // The ends solve a r^2 - 2 b r + c = 0.
+    double zz = pow(signed_rank_z(RISK_EACH), 2);
+    double a = sum_y * sum_y - zz * yy, b = sum_x * sum_y - zz * xy, c = sum_x * sum_x - zz * xx;
+    double root = sqrt(b * b - a * c);
+    return (struct interval){sum_x / sum_y, c > 0 ? c / (b + root) : 0,
+                             a > 0 ? (b + root) / a : INFINITY};
 }
 
 struct steadiness steadiness_judge(const struct trials *trials)
 {
     struct steadiness result = {.trials = trials};
     for (unsigned i = 0; i < trials->arm_count; i++) {
-        struct steadiness_arm *arm = &result.arms[i];
-        arm->spread = spread_of_arm(trials, i, MEASURE_WALL);
-        double change = arm->spread.noise / result.arms[0].spread.noise;
-        bool can_tell = trials->arms[i].controls && trials->rounds >= STEADINESS_FEWEST_ROUNDS;
-        double margin = can_tell ? exp(signed_rank_z(RISK_EACH) * change_error(trials, i)) : NAN;
-        arm->change = (struct interval){change, change / margin, change * margin};
-        if (arm->change.high < 1 && change < result.arms[result.best].change.estimate)
+        result.arms[i].spread = spread_of_arm(trials, i, MEASURE_WALL);
+        struct interval change = result.arms[i].change = change_of(&result, i);
+        if (change.high < 1 && change.estimate < result.arms[result.best].change.estimate)
             result.best = i;
     }
     return result;

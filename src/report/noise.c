@@ -112,8 +112,9 @@ static void add_arm(struct grid *grid, const struct steadiness *steadiness, unsi
 {
     const struct steadiness_arm *arm = &steadiness->arms[index];
     g_autofree char *name = noise_controls(steadiness->trials->arms[index].controls);
-    g_autofree char *interval = g_strdup_printf("%s to %s", figure_number(arm->change.low).text,
-                                                figure_number(arm->change.high).text);
+    g_autofree char *interval =
+        g_strdup_printf("%s to %s", figure_number(arm->change.low).text,
+                        isinf(arm->change.high) ? "any" : figure_number(arm->change.high).text);
     grid_cell(grid, STYLE_PLAIN, name);
     grid_cell(grid, STYLE_PLAIN, figure_seconds(arm->spread.median).text);
     grid_cell(grid, STYLE_PLAIN, figure_seconds(arm->spread.deviation).text);
@@ -144,9 +145,8 @@ static void print_conclusion(struct page *page, const struct steadiness *steadin
 void noise_print_command(struct page *page, const struct steadiness *steadiness)
 {
     static const struct column columns[] = {
-        {"controls", COLUMN_TEXT, 0},  {"median", COLUMN_NUMBER, 2},
-        {"std dev", COLUMN_NUMBER, 4}, {"noise", COLUMN_NUMBER, 0},
-        {"vs none", COLUMN_NUMBER, 0}, {"~interval", COLUMN_NUMBER, 3},
+        {"controls", COLUMN_TEXT, 0}, {"median", COLUMN_NUMBER, 2},  {"std dev", COLUMN_NUMBER, 4},
+        {"noise", COLUMN_NUMBER, 0},  {"vs none", COLUMN_NUMBER, 0}, {"interval", COLUMN_NUMBER, 3},
         {"", COLUMN_LABEL, 1}};
     const struct trials *trials = steadiness->trials;
     page_paragraph(page, 0, STYLE_CODE, "%s", trials->arms[0].command);

@@ -9,3 +9,4 @@ if x86
   ]
 endif
 suites += {'name': 'diff', 'sources': files('test_diff.c', '../report/scene.c') + fake_events}
+suites += {'name': 'comparison', 'sources': files('test_comparison.c') + workbench}

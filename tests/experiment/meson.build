@@ -1,0 +1,1 @@
+suites += {'name': 'compare', 'sources': files('test_compare.c') + fake_pmu + workbench}
