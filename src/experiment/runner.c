@@ -242,7 +242,8 @@ static void await(struct run *run, double seconds)
                              {run->ours[ERR], POLLIN, 0},
                              {run->ours[GO], POLLIN, 0}};
     uint64_t start = clock_now();
-    for (double left = seconds; left > 0; left = seconds - (double)(clock_now() - start) / 1e9) {
+    double left;
+    while ((left = seconds - (double)(clock_now() - start) / 1e9) > 0) {
         poll(waits, G_N_ELEMENTS(waits), (int)fmin(ceil(left * 1e3), INT_MAX));
         struct signalfd_siginfo info;
         if (waits[0].revents && read(waits[0].fd, &info, sizeof info) == sizeof info) {

@@ -162,6 +162,9 @@ GPtrArray *comparison_notes(const struct comparison *comparison)
         g_ptr_array_add(notes, g_strdup_printf("Steadied (%s). Such figures suit A against B, and "
                                                "are no forecast for the field.",
                                                controls));
+    if (trials->arms[0].controls & 1 << CONTROL_PIN)
+        g_ptr_array_add(notes,
+                        g_strdup("Pinned to one CPU, a command gains nothing from threads."));
     for (unsigned i = 0; i < trials->notes->len; i++)
         g_ptr_array_add(notes, g_strdup(trials->notes->pdata[i]));
     return notes;

@@ -4,8 +4,8 @@
 
 const struct term *glossary_after(const struct term *term)
 {
-    static const struct term *const parts[] = {GLOSSARY_CAUSES, GLOSSARY_CODE, GLOSSARY_DATA,
-                                               GLOSSARY_COUNTERS, GLOSSARY_DIFF};
+    static const struct term *const parts[] = {GLOSSARY_CAUSES,   GLOSSARY_CODE, GLOSSARY_DATA,
+                                               GLOSSARY_COUNTERS, GLOSSARY_DIFF, GLOSSARY_COMPARE};
     if (term && term[1].name)
         return term + 1;
     for (size_t i = 0; term && i + 1 < G_N_ELEMENTS(parts); i++)

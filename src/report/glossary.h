@@ -22,7 +22,7 @@ struct term {
 
 /** The parts of the glossary. Each ends with a term whose name is NULL. */
 extern const struct term GLOSSARY_CAUSES[], GLOSSARY_CODE[], GLOSSARY_DATA[], GLOSSARY_COUNTERS[];
-extern const struct term GLOSSARY_DIFF[];
+extern const struct term GLOSSARY_DIFF[], GLOSSARY_COMPARE[];
 
 /** The first term of all after NULL, and NULL after the last. */
 const struct term *glossary_after(const struct term *term);

@@ -21,6 +21,7 @@ sources += files(
   'glossary.c',
   'glossary_causes.c',
   'glossary_code.c',
+  'glossary_compare.c',
   'glossary_counters.c',
   'glossary_data.c',
   'glossary_diff.c',
