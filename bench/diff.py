@@ -24,7 +24,7 @@ def flagged(diff: Json) -> list[str]:
 
 
 def false_alarms(runs: list[Path]) -> tuple[int, int]:
-    """How many pairs of the runs flag a function, finding or class, and how many pairs there are."""
+    """How many pairs of the runs flag anything, and how many pairs there are."""
     alarms = [flagged(read("diff", a, b)) for a, b in itertools.combinations(runs, 2)]
     names = sorted({name for alarm in alarms for name in alarm})
     print(f"{sum(map(bool, alarms))} of {len(alarms)} reruns flagged", *names[:5], flush=True)

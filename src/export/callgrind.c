@@ -95,7 +95,7 @@ static void write_costs(struct writer *writer)
         const struct cost *cost = &g_array_index(writer->costs, struct cost, i);
         const struct export_place *place = cost->place;
         const struct export_frame *frame = place ? &place->frames[place->frame_count - 1] : NULL;
-        if (owner_of(place) != function) {
+        if (!function || owner_of(place) != function) {
             function = owner_of(place);
             file = function->file;
             write_function(writer, function);

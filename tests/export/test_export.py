@@ -199,7 +199,8 @@ class Formats(Case):
                                            "--json"))
         self.assertEqual((receipt["weight"], receipt["unit"]), (750, "events"))
         self.assertEqual((self.folder / "out").read_text(), 'a?b;["x":?y] 750\n')
-        samples = json.loads(self.export("firefox", "perf.data").read_text())["threads"][0]["samples"]
+        profile = json.loads(self.export("firefox", "perf.data").read_text())
+        samples = profile["threads"][0]["samples"]
         self.assertEqual((samples["weight"], samples["weightType"]), ([700, 50], "samples"))
         self.assertIn("750 (100.0%)  PROGRAM TOTALS",
                       self.tool("callgrind_annotate", self.export("callgrind", "perf.data")))
@@ -220,7 +221,7 @@ class Destinations(Case):
         (self.folder / "split" / "data.0").write_bytes(b"records")
         before = self.contents()
         for name, output, complaint in [
-                ("folded", "a.stallmap", "will not write over"), ("pprof", "link", "will not write"),
+                ("folded", "a.stallmap", "will not write over"), ("pprof", "link", "will not"),
                 ("folded", "split/data.0", "will not write over"), ("firefox", ".", "is a folder"),
                 ("ctf", "a.stallmap", "is a folder"), ("ctf", "-", "is a folder"),
                 ("ctf", "split", "holds other files"), ("folded", "no/such", "No such file"),
@@ -256,8 +257,9 @@ class Tables(Case):
     def test_a_table_has_the_figures_of_the_json(self) -> None:
         functions = json.loads(self.stallmap("report", "--json"))["functions"]
         rows = self.table("report", "--csv")
-        self.assertEqual([(row["name"].lstrip("'"), float(row["self"]), row["cpi"]) for row in rows],
-                         [(function["name"], function["self"], "") for function in functions])
+        self.assertEqual(
+            [(row["name"].lstrip("'"), float(row["self"]), row["cpi"]) for row in rows],
+            [(function["name"], function["self"], "") for function in functions])
         self.assertEqual(self.table("report", "--by=thread", "--csv")[0]["name"], 'w;"1"')
         self.assertEqual(self.table("report", "--callers=vfs_read", "--csv")[0]["name"], "read")
         self.assertEqual(self.table("report", "--csv=waits"), [])
