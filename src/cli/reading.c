@@ -159,6 +159,11 @@ struct error *reading_add_counts(struct reading *reading, const char *path)
     if (!path)
         return NULL;
     TRY(reading_create(path, &(struct reading_options){0}, &reading->counts));
+    if (reading->paths && reading->paths->len != reading->counts->paths->len)
+        return error_create("the times are of %u recording%s and the counts of %u; give --counts "
+                            "one exact run for each",
+                            reading->paths->len, plural(reading->paths->len),
+                            reading->counts->paths->len);
     TRY(counted_check(reading->profile, reading->path, reading->counts->profile, path));
     counted_apply(reading->diagnosis, reading->profile, reading->counts->profile);
     return NULL;

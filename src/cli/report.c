@@ -152,8 +152,8 @@ static const struct argp_option OPTIONS[] = {
     {"no-source", KEY_NO_SOURCE, NULL, 0, "Keep source text out of that page", 0},
     {"source-dir", KEY_SOURCE_DIR, "FOLDER", 0, "Look for its source files here first", 0},
     COUNTS_OPTION,
-    {"function", 'f', "FUNCTION", 0, "Narrow --topdown, --findings, --by line or --by rank to one function",
-     0},
+    {"function", 'f', "FUNCTION", 0,
+     "Narrow --topdown, --findings, --by line or --by rank to one function", 0},
     {"limit", 'n', "ROWS", 0, "Show this many rows, or 'all'", 0},
     CSV_OPTION,
     {0},
@@ -190,6 +190,7 @@ static const char *main_table(const struct options *options)
         {report_by_thread, "threads"}, {report_by_process, "processes"},
         {report_callers, "callers"},   {report_callees, "callees"},
         {report_findings, "findings"}, {report_waits, "waits"},
+        {report_by_rank, "ranks"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         if (options->views[0] == tables[i].view)

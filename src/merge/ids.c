@@ -1,6 +1,7 @@
 #include "merge/ids.h"
 
 #include "base/table.h"
+#include "collect/notice.h"
 
 #include <inttypes.h>
 
@@ -26,6 +27,7 @@ struct ids {
     uint32_t last[IDS_KIND_COUNT];
     GHashTable *named;     /* by a description, which starts with the kind: the id */
     GHashTable *namesakes; /* by an object's description: how many the present recording has */
+    GHashTable *builds;    /* by a module's path: how many builds of it there are */
     struct table placed, locations, stacks;
     GArray *starts, *object_bytes; /* uint64_t, of functions and objects, at id - 1 */
     struct table own_tasks, taken_tasks;
@@ -43,6 +45,7 @@ struct ids *ids_create(const struct event_sink *sink)
     *ids = (struct ids){.sink = *sink,
                         .named = descriptions_create(),
                         .namesakes = descriptions_create(),
+                        .builds = descriptions_create(),
                         .starts = g_array_new(false, false, sizeof(uint64_t)),
                         .object_bytes = g_array_new(false, true, sizeof(uint64_t)),
                         .spare_task = IDS_FIRST_SPARE_TASK};
@@ -57,6 +60,7 @@ void ids_destroy(struct ids *ids)
         g_array_unref(ids->own[kind]);
     g_hash_table_unref(ids->named);
     g_hash_table_unref(ids->namesakes);
+    g_hash_table_unref(ids->builds);
     g_array_unref(ids->starts);
     g_array_unref(ids->object_bytes);
     table_deinit(&ids->placed);
@@ -145,6 +149,14 @@ static bool is_next(const struct ids *ids, enum ids_kind kind, uint32_t id)
     return id == ids->own[kind]->len + 1;
 }
 
+/** Counts one more of a description, and gives the count. */
+static unsigned count_up(GHashTable *counts, const char *description)
+{
+    unsigned count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, description)) + 1;
+    g_hash_table_insert(counts, g_strdup(description), GUINT_TO_POINTER(count));
+    return count;
+}
+
 static bool define_module(struct ids *ids, struct event event)
 {
     struct event_module *module = &event.module;
@@ -157,6 +169,11 @@ static bool define_module(struct ids *ids, struct event event)
     bool has_file = *module->build_id || (module->path[0] == '/' && module->path[1] != '/') ||
                     g_str_equal(module->path, "[unknown]");
     bool is_new = find_named(ids, IDS_MODULE, description, &module->id);
+    if (is_new && count_up(ids->builds, module->path) == 2)
+        notice_emit(
+            &ids->sink, NOTICE_SAMPLING,
+            "there is more than one build of %s, so each build's functions have rows of their own",
+            module->path);
     struct own own = {module->id,
                       module->kernel ? CODE_KERNEL
                       : has_file     ? CODE_IN_FILE
@@ -236,11 +253,10 @@ static bool define_stack(struct ids *ids, struct event event)
 static void place_object(struct ids *ids, const struct event_object *object)
 {
     bool known_by_size = !object->stack && (object->single || !*object->name);
-    char *kind = g_strdup_printf("%d %d %u %" PRIu64 " %s", object->region, object->single,
-                                 object->stack, known_by_size ? object->bytes : 0, object->name);
-    unsigned number = GPOINTER_TO_UINT(g_hash_table_lookup(ids->namesakes, kind)) + 1;
-    g_autofree char *description = g_strdup_printf("%u %s", number, kind);
-    g_hash_table_insert(ids->namesakes, kind, GUINT_TO_POINTER(number));
+    g_autofree char *kind =
+        g_strdup_printf("%d %d %u %" PRIu64 " %s", object->region, object->single, object->stack,
+                        known_by_size ? object->bytes : 0, object->name);
+    g_autofree char *description = g_strdup_printf("%u %s", count_up(ids->namesakes, kind), kind);
     struct own own = {0};
     if (find_named(ids, IDS_OBJECT, description, &own.id))
         g_array_set_size(ids->object_bytes, own.id);

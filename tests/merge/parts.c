@@ -15,7 +15,7 @@ static void write_event(void *context, const struct event *original)
     struct part *part = context;
     struct event event = *original;
     if (event.type == EVENT_MODULE && g_str_equal(event.module.path, "/bin/app"))
-        event.module.build_id = part->build_id;
+        event.module.build_id = "b1d";
     if (event.type == EVENT_FUNCTION)
         event.function.address += part->function_shift;
     if (event.type == EVENT_LOCATION)
@@ -30,8 +30,7 @@ struct part *part_begin(const char *path, struct event_origin origin)
 {
     struct part *part = g_new(struct part, 1);
     int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    *part = (struct part){
-        .build_id = "b1d", .writer = writer_create(fd, path), .origin = origin, .fd = fd};
+    *part = (struct part){.writer = writer_create(fd, path), .origin = origin, .fd = fd};
     part->story = story_begin_copying((struct event_sink){write_event, part});
     part->fake = part->story->fake;
     return part;

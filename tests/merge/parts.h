@@ -13,9 +13,7 @@
 struct part {
     struct story *story;
     struct fake *fake;
-    /* A test may change these before the events that they bear on. */
-    const char *build_id;    /* of /bin/app */
-    uint64_t function_shift; /* added to every address */
+    uint64_t function_shift; /* added to every address from now on */
     struct writer *writer;
     struct event_origin origin;
     int fd;

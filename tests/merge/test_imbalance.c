@@ -59,6 +59,7 @@ TEST(the_summary_the_table_and_json_show_it)
                               "print(d['ranks'][i['busiest']]['rank'], i['imbalance'], "
                               "i['functions'][0]['name'], d['ranks'][0]['mpi_seconds'])\""),
                         "2 0.5 solve 0.7");
+    assert_contains(shell("$STALLMAP report --by rank --csv"), "\n2,4,\"7.0\",\"node\",");
     assert_contains(shell("$STALLMAP report a.rank[01].stallmap"), "2 of 4 ranks");
     assert_contains(shell("$STALLMAP report a.rank1.stallmap"), "only rank 1 of 4");
 }

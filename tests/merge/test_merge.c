@@ -43,7 +43,7 @@ TEST(one_build_joins_and_another_of_the_same_name_does_not)
     fake_emit(part->fake, (struct event){EVENT_MODULE, .module = {2, "/elsewhere/app", "b1d"}});
     fake_emit(part->fake,
               (struct event){EVENT_FUNCTION, .function = {2, 2, "app+0x1000", 0x1000, 0x1000}});
-    fake_emit(part->fake, (struct event){EVENT_MODULE, .module = {3, "/bin/app2", "0dd"}});
+    fake_emit(part->fake, (struct event){EVENT_MODULE, .module = {3, "/bin/app", "0dd"}});
     fake_emit(part->fake,
               (struct event){EVENT_FUNCTION, .function = {3, 3, "hot", 0x1000, 0x1000}});
     part_end(part);
@@ -56,6 +56,7 @@ TEST(one_build_joins_and_another_of_the_same_name_does_not)
     AUTO(merged) mixed = merged_read("a c");
     assert_int_equal(count_named(mixed, "app+0x1000"), 0);
     assert_int_equal(count_named(mixed, "hot"), 2);
+    assert_contains(notices_of(mixed->profile), "more than one build of /bin/app");
 }
 
 TEST(the_kernel_joins_wherever_each_boot_put_it)
@@ -303,6 +304,8 @@ TEST(only_like_measures_add_up)
         "architecture");
     assert_contains(refusal(time, (struct event_run){"app", "x86_64", "ptrace", .exact = true}),
                     "b is an exact run");
+    assert_contains(shell_try("cp a c; $STALLMAP report a c --counts b").err,
+                    "one exact run for each");
     assert_contains(shell_try("$STALLMAP report a - <a").err, "save it first");
 }
 
