@@ -34,6 +34,7 @@ sources += files(
   'rates.c',
   'reconcile.c',
   'recorded_flow.c',
+  'recorded_paths.c',
   'sampled_events.c',
   'shared_lines.c',
   'sharing.c',

@@ -1,6 +1,7 @@
 #include "analysis/pipeline.h"
 
 #include "analysis/counted.h"
+#include "analysis/metered.h"
 #include "binary/loops.h"
 #include "model/steady.h"
 
@@ -158,6 +159,43 @@ static int compare_loops(const void *a, const void *b)
     return (first->offset > second->offset) - (first->offset < second->offset);
 }
 
+static double predicted_use(const struct pipeline *pipeline, char **numbers)
+{
+    if (!pipeline->loops->len)
+        return NAN;
+    const struct prediction *hottest = &((struct pipeline_loop *)pipeline->loops->data)->prediction;
+    double cycles = 0;
+    for (unsigned i = 0; i < hottest->ports->len; i++) {
+        const struct port_load *port = &g_array_index(hottest->ports, struct port_load, i);
+        if (*port->name == 'p' && g_strv_contains((const char **)numbers, port->name + 1))
+            cycles += port->cycles;
+    }
+    return cycles / hottest->cycles;
+}
+
+static void add_port_uses(struct pipeline *pipeline, const struct metered *metered,
+                          const struct profile_function *function)
+{
+    AUTO(metered_part) part = metered_part_create(metered, function);
+    const GPtrArray *metrics = part ? part->breakdown->main->pmu->table->metrics : NULL;
+    for (unsigned i = 0; metrics && i < metrics->len; i++) {
+        const struct pmu_metric *metric = metrics->pdata[i];
+        double measured = pmu_metric_is_port(metric) ? metered_evaluate(part, metric) : NAN;
+        if (isnan(measured))
+            continue;
+        g_auto(GStrv) words = g_strsplit(metric->name, "_", -1);
+        g_autofree char *numbers = g_strjoinv("+p", words + 1);
+        struct port_use use = {g_strconcat("p", numbers, NULL), measured,
+                               predicted_use(pipeline, words + 1)};
+        g_array_append_val(pipeline->port_uses, use);
+    }
+}
+
+static void clear_port_use(void *use)
+{
+    g_free(((struct port_use *)use)->ports);
+}
+
 struct pipeline *pipeline_create(const struct profile *profile, const struct diagnosis *diagnosis,
                                  const struct profile_function *function, struct core *core)
 {
@@ -178,6 +216,11 @@ struct pipeline *pipeline_create(const struct profile *profile, const struct dia
     for (unsigned i = 0; i < survey.loops->all->len; i++)
         add_loop(pipeline, &survey, core, (int)i);
     g_array_sort(pipeline->loops, compare_loops);
+    pipeline->port_uses = g_array_new(false, false, sizeof(struct port_use));
+    g_array_set_clear_func(pipeline->port_uses, clear_port_use);
+    const char *recorded_core = profile->machine.core_name ?: core->name;
+    if (diagnosis && diagnosis->metered && g_str_equal(recorded_core, core->name))
+        add_port_uses(pipeline, diagnosis->metered, function);
     loops_destroy(survey.loops);
     listing_deinit(&survey.counts);
     listing_deinit(&survey.listing);
@@ -189,5 +232,6 @@ void pipeline_destroy(struct pipeline *pipeline)
     for (unsigned i = 0; i < pipeline->loops->len; i++)
         prediction_deinit(&g_array_index(pipeline->loops, struct pipeline_loop, i).prediction);
     g_array_unref(pipeline->loops);
+    g_array_unref(pipeline->port_uses);
     g_free(pipeline);
 }

@@ -18,10 +18,18 @@ struct pipeline_loop {
     const struct finding *finding; /* the costliest in it that the prediction leaves out, or NULL */
 };
 
+/** Micro-ops a cycle on some ports, over all of the function. */
+struct port_use {
+    char *ports;      /* as the predicted are named, with "+" between: "p2+p3" */
+    double measured;  /* by counters */
+    double predicted; /* by the hottest loop, at its predicted pace */
+};
+
 struct pipeline {
     const struct core *core;
     bool exact;          /* iterations and shares of paths were counted */
     GArray *loops;       /* struct pipeline_loop: hottest first; else innermost, then longest */
+    GArray *port_uses;   /* struct port_use; empty unless counters measured them on this core */
     unsigned cold;       /* loops left out, as they were never seen to run */
     unsigned too_long;   /* loops left out for their length */
     double usable_width; /* what a sibling hyperthread left the recorded threads, if notably less */

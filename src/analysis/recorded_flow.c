@@ -1,5 +1,6 @@
 #include "analysis/recorded_flow.h"
 
+#include "analysis/recorded_paths.h"
 #include "profile/sums.h"
 
 #include <math.h>
@@ -106,6 +107,12 @@ static double passings_at(const GArray *passings, const struct profile_location 
     return low ? (double)g_array_index(passings, struct boundary, low - 1).change : 0;
 }
 
+static double falls_into(const void *passings, const struct profile_location *location)
+{
+    return passings_at(
+        passings, &(struct profile_location){location->function, .address = location->address - 1});
+}
+
 /** By location. */
 static uint64_t *count_by(const struct profile *profile, const GArray *sums, bool by_end)
 {
@@ -118,10 +125,9 @@ static uint64_t *count_by(const struct profile *profile, const GArray *sums, boo
 }
 
 static void add_edges(struct recorded_flow *flow, const struct profile *profile,
-                      const struct profile_function *function)
+                      const struct profile_function *function, const GArray *passings)
 {
     const GArray *sums = profile->branches.edges;
-    g_autoptr(GArray) passings = list_passings(flow->blocks);
     g_autofree uint64_t *endings = count_by(profile, profile->branches.blocks, true);
     g_autofree uint64_t *takings = count_by(profile, sums, false);
     for (unsigned i = 0; i < sums->len; i++) {
@@ -160,10 +166,13 @@ struct recorded_flow *recorded_flow_create(const struct profile *profile,
                                            const struct profile_function *function)
 {
     struct recorded_flow *flow = g_new(struct recorded_flow, 1);
-    *flow = (struct recorded_flow){g_array_new(false, false, sizeof(struct recorded_edge)),
-                                   g_array_new(false, false, sizeof(struct recorded_block))};
+    *flow =
+        (struct recorded_flow){g_array_new(false, false, sizeof(struct recorded_edge)),
+                               .blocks = g_array_new(false, false, sizeof(struct recorded_block))};
     add_blocks(flow, profile, function);
-    add_edges(flow, profile, function);
+    g_autoptr(GArray) passings = list_passings(flow->blocks);
+    add_edges(flow, profile, function, passings);
+    recorded_paths_add(flow, profile, function, falls_into, passings);
     g_array_sort(flow->edges, compare_edges);
     g_array_sort(flow->blocks, compare_blocks);
     return flow;
@@ -173,5 +182,7 @@ void recorded_flow_destroy(struct recorded_flow *flow)
 {
     g_array_unref(flow->edges);
     g_array_unref(flow->blocks);
+    g_array_unref(flow->loops);
+    g_array_unref(flow->paths);
     g_free(flow);
 }

@@ -22,9 +22,30 @@ struct recorded_block {
     double bytes, instructions;
 };
 
+struct recorded_loop {
+    const struct profile_location *head;
+    uint64_t count; /* records of branches back to it */
+    double trips;   /* turns each time it is entered; NAN if no record shows it start */
+};
+
+/** From a function's entry or a jump back, to a return or the next jump back. */
+struct recorded_path {
+    GPtrArray *blocks; /* struct profile_location: where each starts */
+    uint64_t count;
+    double share;  /* of the recorded paths of its function */
+    double cycles; /* an execution, without what it calls */
+};
+
+static inline const struct profile_location *recorded_path_start(const struct recorded_path *path)
+{
+    return path->blocks->pdata[0];
+}
+
 struct recorded_flow {
     GArray *edges;  /* struct recorded_edge, commonest first */
     GArray *blocks; /* struct recorded_block, by time, then count */
+    GArray *loops;  /* struct recorded_loop, commonest first */
+    GArray *paths;  /* struct recorded_path, likewise */
 };
 
 /** Of the branches in one function, or with NULL of all. */

@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/timing.h"
 #include "collect/counting.h"
+#include "collect/meter_sources.h"
 #include "experiment/fixed_work.h"
 #include "process/launch.h"
 #include "process/stops.h"
@@ -94,6 +95,9 @@ static struct error *describe(const struct host *host, const struct options *opt
     AUTO(abilities) abilities = abilities_create(host, ptrace_refusal);
     AUTO(pmu_set) units = pmu_set_detect(host);
     abilities->remedy[ABILITY_TOPDOWN] = g_strdup(counting_topdown_obstacle(units));
+    abilities->remedy[ABILITY_PRECISE] = g_strdup(meter_sources_precise_obstacle(units));
+    abilities->remedy[ABILITY_BRANCH_RECORDS] = g_strdup(meter_sources_branches_obstacle(units));
+    abilities->remedy[ABILITY_ACCESS_SAMPLES] = g_strdup(meter_sources_accesses_obstacle(units));
     AUTO(topology) topology = NULL;
     TRY(topology_create(NULL, &topology));
     AUTO(probes)

@@ -145,7 +145,7 @@ static const struct argp_option OPTIONS[] = {
     {"events", 'e', "EVENTS", 0,
      "Also sample these, named as for `stat -e`. Reports then weigh the first in place of time, "
      "and "
-     "`report --event` chooses another",
+     "`report --event` chooses another. `-e cpu-clock` leaves the hardware counters alone",
      0},
     {"no-trace", KEY_NO_TRACE, NULL, 0, "Only sample: find where the time goes, but not why", 0},
     {"exact", KEY_EXACT, NULL, 0,

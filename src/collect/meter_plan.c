@@ -190,11 +190,13 @@ struct error *meter_plan_create(const struct host *host, const char *events, uin
     for (unsigned i = 0; i < plan->meters->len; i++)
         ((struct meter *)plan->meters->pdata[i])->event.id = i + 1;
     bool has_cycles = set->count == 1 && perf_access_has_cycles(host);
+    plan->has_asked = plan->meters->len;
     plan->take_turns = asked.take_turns;
     plan->cycles =
         asked.clock == CLOCK_CYCLES || (asked.clock == CLOCK_ANY && has_cycles &&
                                         !asked.uses_core && can_spare_cycles(set->units));
-    if (!asked.uses_core && set->units[0].present && (has_cycles || set->count > 1)) {
+    bool chooses = !asked.uses_core && asked.clock != CLOCK_TIMER;
+    if (chooses && set->units[0].present && (has_cycles || set->count > 1)) {
         plan->kinds = g_new(struct plan_kind, set->count);
         for (unsigned i = 0; i < set->count; i++) {
             kind_init(&plan->kinds[i], plan, i);

@@ -10,11 +10,13 @@ struct meter_plan {
     GPtrArray *meters;       /* struct meter, at id - 1 */
     uint64_t period_ns;      /* roughly, between a group's readings */
     bool cycles;             /* time is to be sampled on cycles, and not by the timer */
-    bool take_turns;         /* the events that were asked for do not all fit the counters */
+    bool has_asked; /* some meters are those of -e */
+    bool take_turns;         /* those do not all fit the counters */
     struct plan_kind *kinds; /* private */
 };
 
-/** `events` is the list of -e, or NULL. With none that takes a counter, the plan chooses. */
+/** `events` is the list of -e, or NULL. Unless that takes a counter or starts with the timer, the
+ * plan chooses more. */
 struct error *meter_plan_create(const struct host *host, const char *events, uint32_t frequency,
                                 struct meter_plan **out);
 void meter_plan_destroy(struct meter_plan *plan);

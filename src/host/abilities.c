@@ -19,12 +19,10 @@ static int try_timer(const struct host *host, bool with_kernel)
 
 static char *counters_remedy(const struct host *host)
 {
-    if (perf_access_has_cycles(host))
-        return NULL;
+    // No one event counts on both kinds of core, but each has its own.
     g_autofree char *small_cores = host_read(host, "/sys/bus/event_source/devices/cpu_atom/cpus");
-    if (small_cores)
-        return g_strdup("this CPU has two kinds of core, and no one event counts on both, so "
-                        "samples come from the timer; `stallmap stat` counts on each");
+    if (small_cores || perf_access_has_cycles(host))
+        return NULL;
     g_autofree char *cpus = host_read(host, "/proc/cpuinfo");
     return g_strdup(cpus && strstr(cpus, " hypervisor")
                         ? "the hypervisor passes none on: turn on its virtual PMU, or use a "

@@ -19,7 +19,11 @@ enum ability {
     ABILITY_ATTACH, /* ptrace on a process that is not a descendant */
     ABILITY_BURSTS,
     ABILITY_COUNTERS,
-    ABILITY_TOPDOWN, /* depends on the CPU tables, so the caller decides it */
+    /* These depend on the CPU tables, so the caller decides them: */
+    ABILITY_TOPDOWN,
+    ABILITY_PRECISE,
+    ABILITY_BRANCH_RECORDS,
+    ABILITY_ACCESS_SAMPLES,
     ABILITY_COUNT
 };
 

@@ -220,10 +220,26 @@ static char *without_colours(const char *text)
     return g_regex_replace_literal(colour, text, -1, 0, "", 0, NULL);
 }
 
+static gboolean put_narrow(const GMatchInfo *match, GString *text, G_GNUC_UNUSED void *context)
+{
+    g_autofree char *wide = g_match_info_fetch(match, 0);
+    g_autofree char *narrow = g_utf8_normalize(wide, -1, G_NORMALIZE_NFKC);
+    g_string_append(text, narrow);
+    return false;
+}
+
+/** Only full-width forms are folded: unbreakable spaces must stay apart from plain ones. */
+static char *without_wide_forms(const char *text)
+{
+    g_autoptr(GRegex) wide = g_regex_new("[\\x{ff01}-\\x{ff5e}\\x{3000}]+", 0, 0, NULL);
+    return g_regex_replace_eval(wide, text, -1, 0, 0, put_narrow, NULL, NULL) ?: g_strdup(text);
+}
+
 struct error *perf_stat_parse(const char *bytes, size_t size, struct pmu_run **out)
 {
     g_autofree char *decoded = decode(bytes, size);
-    g_autofree char *text = without_colours(decoded);
+    g_autofree char *plain = without_colours(decoded);
+    g_autofree char *text = without_wide_forms(plain);
     if (g_str_has_prefix(text, "PERFILE2"))
         return error_create("it is a perf.data; give the text that `perf stat` or `perf stat "
                             "report` prints");

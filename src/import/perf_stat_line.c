@@ -16,7 +16,8 @@
 static const char SEPARATED[] =
     "^ *(?<place>(?:(?<interval>\\d+(?:\\.|(?!~),)\\d+)~|summary~)?"
     "(?: *(?:CPU\\d+|" REGION "~\\d+|" THREAD ")~)?)"
-    " *" VALUE "~ *(?<unit>[A-Za-z%]*) *~ *(?<name>" WITH_TERMS "|[A-Za-z](?:(?!~\\d).)*?)"
+    " *" VALUE "~ *(?<unit>[A-Za-z%]*)(?:(?<=[a-z])(?!~)\\.)? *~ *(?<name>" WITH_TERMS
+    "|[A-Za-z](?:(?!~\\d).)*?)"
     "(?:(?:~ *[\\d.,]+%)?~ *(?<time>\\d+(?:(?!~)" MARK "\\d+)*" EXPONENT ")"
     "~ *(?<share>\\d+(?:\\.\\d+|,\\d\\d?(?![\\d.]))?" EXPONENT ")|(?:~)*$)";
 
@@ -24,7 +25,7 @@ static const char SEPARATED[] =
 static const char PLAIN[] =
     "^\\s*(?<place>(?<interval>\\d+\\.\\d{9}\\s+)?"
     "(?:(?:CPU\\d+|" REGION "\\s+\\d+|" THREAD ")\\s+)?)" VALUE
-    "\\s+(?:(?<unit>msec|[num]s|Joules|Watts|[KMG]i?B|[Bb]ytes|mJ|MHz|C)\\s+)?"
+    "\\s+(?:(?<unit>msec|[num]s|Joules|Watts|[KMG]i?B|[Bb]ytes|mJ|MHz|C)\\.?\\s+)?"
     "(?<name>[A-Za-z][^\\s#]*)(?:\\s+\\((?<old_unit>msec)\\))?"
     "(?:\\s+[\\w/][^\\s#]*)?\\s*(?:[#(\\[].*)?$";
 
@@ -93,7 +94,8 @@ struct perf_stat_layout *perf_stat_layout_create(const char *separator)
         .coverage = compile("[(\\[] *(\\d+(?:[.,]\\d+)?)%[)\\]]\\s*$", NULL),
         .remark =
             compile(separator ? "(?:~){4}" : "^[\\d.,\\s]*(?:\\([-+][\\d.,]+\\) *)?#", separator),
-        .broken = compile("^\\s*[\\d<]|~\\d+~\\d", separator),
+        .broken = compile("^(?!\\W*(?i:(?:grand |sub)?total|sum)\\b)(?:\\s*[\\d<]|.*~\\d+~\\d)",
+                          separator),
         .separated = separator};
     return layout;
 }
@@ -158,7 +160,7 @@ static struct perf_stat_layout *detect_in(const GRegex *around_unit, GHashTable 
 struct perf_stat_layout *perf_stat_layout_detect(char **lines)
 {
     g_autoptr(GRegex) around_unit = g_regex_new(
-        "(?:\\d|ed>)(?=([^\\d\\pL]{1,8}?|\\D{1,8}?)[A-Za-z%]{0,8}\\1[A-Za-z])", 0, 0, NULL);
+        "(?:\\d|ed>)(?=([^\\d\\pL]{1,8}?|\\D{1,8}?)[A-Za-z%]{0,8}\\.?\\1[A-Za-z])", 0, 0, NULL);
     g_autoptr(GHashTable) tried = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
                                                         (GDestroyNotify)perf_stat_layout_destroy);
     struct perf_stat_layout *layout = NULL;
@@ -202,7 +204,7 @@ static void set_value(struct perf_stat_line *line, const char *text, double cove
     line->state = *text != '<'                ? PMU_COUNTED
                   : strstr(text, "supported") ? PMU_NOT_SUPPORTED
                                               : PMU_NOT_COUNTED;
-    line->value = perf_stat_number(text, g_strcmp0(line->unit, "msec") == 0);
+    line->value = perf_stat_number(text, g_ascii_strcasecmp(line->unit ?: "", "msec") == 0);
     line->coverage = isnan(coverage) ? 1 : coverage;
 }
 

@@ -1,5 +1,6 @@
 #include "profile/branch_sums.h"
 
+#include "profile/branch_paths.h"
 #include "profile/profile.h"
 
 /* Between two records lies straight code, unless an interrupt or a switch of privilege hid some. */
@@ -10,13 +11,15 @@ enum {
 void branch_sums_init(struct branch_sums *sums)
 {
     *sums = (struct branch_sums){.edges = g_array_new(false, false, sizeof(struct branch_sum)),
-                                 .blocks = g_array_new(false, false, sizeof(struct branch_sum))};
+                                 .blocks = g_array_new(false, false, sizeof(struct branch_sum)),
+                                 .paths = branch_paths_create()};
 }
 
 void branch_sums_deinit(struct branch_sums *sums)
 {
     g_array_unref(sums->edges);
     g_array_unref(sums->blocks);
+    g_hash_table_unref(sums->paths);
     table_deinit(&sums->edge_index);
     table_deinit(&sums->block_index);
 }
@@ -53,6 +56,8 @@ bool branch_sums_take(struct profile *profile, const struct event_branches *even
             return false;
     sums->recorded = true;
     sums->partial |= !event->consecutive;
+    if (chosen && event->consecutive)
+        branch_paths_take(sums->paths, profile, event);
     for (size_t i = 0; chosen && i < event->count; i++) {
         struct branch_sum *edge =
             count_in(sums->edges, &sums->edge_index, records[i].from, records[i].to);

@@ -19,6 +19,7 @@ struct branch_sum {
 struct branch_sums {
     GArray *edges, *blocks;               /* struct branch_sum */
     struct table edge_index, block_index; /* by both locations: 1 + the index */
+    GHashTable *paths;                    /* see profile/branch_paths.h */
     bool recorded;                        /* there were records, even if the filter took none */
     bool partial;                         /* some were of certain kinds of branch only */
 };

@@ -1,4 +1,5 @@
 sources += files(
+  'branch_paths.c',
   'branch_sums.c',
   'call_graph.c',
   'calls.c',

@@ -10,8 +10,10 @@ const struct term GLOSSARY_COUNTERS[] = {
         .meaning = "Each core has a few, which count cycles, misses, stalls and the like without "
                    "slowing the program; saving them adds a little to each context switch. Most "
                    "virtual machines hide them.",
-        .method = "'stallmap stat' counts the events of the vendor's top-down formulas, or any "
-                  "that -e names, over a whole run.",
+        .method =
+            "'stallmap stat' counts the events of the vendor's top-down formulas, or any "
+            "that -e names, over a whole run. A recording reads them about once a millisecond, and "
+            "samples a few events: 3,000 to 5,000 interrupts a second in each busy thread.",
         .remedy = "'stallmap machine' says whether there are any here, and 'stallmap events' what "
                   "they can count.",
     },
@@ -75,10 +77,22 @@ const struct term GLOSSARY_COUNTERS[] = {
         .summary = "how often the hardware recorded a branch",
         .meaning = "Some CPUs keep their last 16 or 32 taken branches, and each sample copies "
                    "them. A branch's records are a small part of its executions.",
-        .method = "Counted in a perf.data from `perf record -b`. Two records in a row bound a "
+        .method = "Counted in a recording where the CPU has them, or in a perf.data from `perf "
+                  "record -b`. Two records in a row bound a "
                   "block, which the later one's cycle count times.",
-        .remedy = "Compare branches with each other. Slow code draws more samples, and so more "
-                  "records for each execution.",
+        .remedy = "Compare branches with each other. In a perf.data sampled on cycles, slow code "
+                  "has more records for each execution.",
+    },
+    {
+        .kind = TERM_METRIC,
+        .name = "locates",
+        .aliases = "locator sampled_events",
+        .summary = "the class that an event finds in the code",
+        .meaning = "A class says what the core waited for, and a precise event says on which "
+                   "instruction: loads that miss L3 for dram_bound, for one.",
+        .method = "When a class is high for a tenth of a second, the recorder starts to sample the "
+                  "vendor's event for it, about 240 times a second. That needs PEBS.",
+        .remedy = "'stallmap annotate --event NAME -f FUNCTION' shows its samples by instruction.",
     },
     {0},
 };

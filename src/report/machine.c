@@ -27,7 +27,11 @@ static void print_abilities(struct page *page, const struct abilities *abilities
         [ABILITY_ATTACH] = {"ptrace with -p", "the same for a process that is already running"},
         [ABILITY_BURSTS] = {"bursts", "causes, instruction counts, branches and data"},
         [ABILITY_COUNTERS] = {"hardware counters", "measured cycles and events"},
-        [ABILITY_TOPDOWN] = {"measured top-down", "the vendor's classes, in `stallmap stat`"},
+        [ABILITY_TOPDOWN] = {"measured top-down", "the vendor's classes, in reports and `stat`"},
+        [ABILITY_PRECISE] = {"precise events", "PEBS: the very instruction behind a class"},
+        [ABILITY_BRANCH_RECORDS] = {"branch records", "LBR: true mispredictions, and block timing"},
+        [ABILITY_ACCESS_SAMPLES] = {"access samples",
+                                    "PEBS or IBS: true latencies and cache levels"},
     };
     heading(page, "What can be measured", "by this user");
     for (int i = 0; i < ABILITY_COUNT; i++) {

@@ -204,6 +204,27 @@ static void print_notices(struct page *page, GPtrArray *notices)
     g_ptr_array_unref(notices);
 }
 
+static void print_port_uses(struct page *page, const GArray *uses)
+{
+    static const struct column columns[] = {{"ports", COLUMN_LABEL, 0},
+                                            {"measured", COLUMN_NUMBER, 0},
+                                            {"~predicted", COLUMN_NUMBER, 0}};
+    if (!uses->len)
+        return;
+    AUTO(grid) grid = grid_create(columns, G_N_ELEMENTS(columns));
+    for (unsigned i = 0; i < uses->len; i++) {
+        const struct port_use *use = &g_array_index(uses, struct port_use, i);
+        grid_cell(grid, STYLE_PLAIN, use->ports);
+        grid_cell(grid, STYLE_STRONG, figure_number(use->measured).text);
+        grid_cell(grid, STYLE_PLAIN, figure_number(use->predicted).text);
+    }
+    page_gap(page);
+    grid_print(grid, page);
+    page_paragraph(
+        page, 0, STYLE_FAINT,
+        "Micro-ops a cycle: measured over the whole function, and predicted for loop 1.");
+}
+
 void pipeline_print(struct page *page, const struct pipeline_view *view)
 {
     const struct profile_function *function = view->report->function;
@@ -216,6 +237,7 @@ void pipeline_print(struct page *page, const struct pipeline_view *view)
                    "estimate.",
                    view->pipeline->core->name);
     print_notices(page, pipeline_notices(view));
+    print_port_uses(page, view->pipeline->port_uses);
     if (!loops->len) {
         page_gap(page);
         page_paragraph(page, 0, STYLE_PLAIN,

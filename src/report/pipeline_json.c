@@ -159,6 +159,14 @@ char *pipeline_json(const struct pipeline_view *view)
     json_put_flag(cpu, "exact", pipeline->core->exact);
     json_put_count(cpu, "width", pipeline->core->width);
     json_put_text(cpu, "recorded_core", view->report->profile->machine.core_name);
+    json_object *uses = json_put_list(document, "port_use");
+    for (unsigned i = 0; i < pipeline->port_uses->len; i++) {
+        const struct port_use *use = &g_array_index(pipeline->port_uses, struct port_use, i);
+        json_object *entry = json_append_object(uses);
+        json_put_text(entry, "ports", use->ports);
+        json_put_number(entry, "measured", use->measured);
+        json_put_number(entry, "predicted", use->predicted);
+    }
     json_object *loops = json_put_list(document, "loops");
     for (unsigned i = 0; i < pipeline->loops->len; i++)
         fill_loop(json_append_object(loops), view,

@@ -11,6 +11,8 @@
 enum {
     DEFAULT_EDGES = 24,
     DEFAULT_BLOCKS = 12,
+    DEFAULT_LOOPS = 6,
+    DEFAULT_PATHS = 8,
 };
 
 static const double OFTEN_MISSED = 0.05;
@@ -98,6 +100,70 @@ static void print_blocks(struct page *page, const struct report *report, const G
                 "that count them.");
 }
 
+static void print_loops(struct page *page, const struct report *report, const GArray *loops)
+{
+    static const struct column COLUMNS[] = {{"records", COLUMN_NUMBER, 0},
+                                            {"~trips", COLUMN_NUMBER, 0},
+                                            {"function", COLUMN_SYMBOL, 1},
+                                            {"line", COLUMN_PATH, 2},
+                                            {"head", COLUMN_LABEL, 0}};
+    AUTO(grid) grid = grid_create(COLUMNS, G_N_ELEMENTS(COLUMNS));
+    unsigned shown = MIN(loops->len, report->limit ?: DEFAULT_LOOPS);
+    for (unsigned i = 0; i < shown; i++) {
+        const struct recorded_loop *loop = &g_array_index(loops, struct recorded_loop, i);
+        grid_cell(grid, STYLE_STRONG, figure_exact(loop->count).text);
+        grid_cell(grid, STYLE_PLAIN, figure_number(loop->trips).text);
+        add_place(grid, report, loop->head);
+    }
+    print_table(page, "Loops (measured)", grid, shown, loops->len,
+                "trips: turns for each recorded entry, which is rough for a long loop.");
+}
+
+/** By line where there are lines, else by address. */
+static char *word_path(const struct recorded_path *path)
+{
+    GString *text = g_string_new(NULL);
+    const struct source_frame *first = source_of(recorded_path_start(path));
+    for (unsigned i = 0; i < path->blocks->len; i++) {
+        const struct profile_location *block = path->blocks->pdata[i];
+        const struct source_frame *source = source_of(block);
+        g_autofree char *position = wording_position(source);
+        g_string_append(text, i ? " > " : "");
+        if (!source || !source->line)
+            g_string_append_printf(text, "0x%" PRIx64, block->address);
+        else if (i && first && source->file == first->file)
+            g_string_append_printf(text, "%u", source->line);
+        else
+            g_string_append(text, position);
+    }
+    return g_string_free(text, false);
+}
+
+static void print_paths(struct page *page, const struct report *report, const GArray *paths)
+{
+    static const struct column COLUMNS[] = {{"records", COLUMN_NUMBER, 0},
+                                            {"share", COLUMN_NUMBER, 0},
+                                            {"cycles", COLUMN_NUMBER, 2},
+                                            {"function", COLUMN_SYMBOL, 1},
+                                            {"path", COLUMN_WRAPPED, 0}};
+    AUTO(grid) grid = grid_create(COLUMNS, G_N_ELEMENTS(COLUMNS));
+    unsigned shown = MIN(paths->len, report->limit ?: DEFAULT_PATHS);
+    for (unsigned i = 0; i < shown; i++) {
+        const struct recorded_path *path = &g_array_index(paths, struct recorded_path, i);
+        g_autofree char *text = word_path(path);
+        grid_cell(grid, STYLE_STRONG, figure_exact(path->count).text);
+        grid_cell(grid, STYLE_PLAIN, figure_percent(path->share).text);
+        grid_cell(grid, STYLE_PLAIN, figure_number(path->cycles).text);
+        grid_cell(grid, STYLE_PLAIN,
+                  report->function ? "" : recorded_path_start(path)->function->name);
+        grid_cell(grid, STYLE_PLAIN, text);
+    }
+    print_table(
+        page, "Hot paths (measured)", grid, shown, paths->len,
+        "path: where it starts, and where each taken branch leads. share: of its function's "
+        "recorded paths; one must fit a sample's records, so long ones are seen too seldom.");
+}
+
 void recorded_branches_print(struct page *page, const struct report *report,
                              const struct recorded_flow *flow)
 {
@@ -107,6 +173,17 @@ void recorded_branches_print(struct page *page, const struct report *report,
     }
     print_edges(page, report, flow->edges);
     print_blocks(page, report, flow->blocks);
+    if (flow->paths->len) {
+        print_loops(page, report, flow->loops);
+        print_paths(page, report, flow->paths);
+    } else if (flow->blocks->len) {
+        page_paragraph(page, 0, STYLE_FAINT,
+                       "No loop or path was recorded whole in a function with a symbol.");
+    }
+    if (report->profile->rates->len)
+        page_paragraph(page, 0, STYLE_FAINT,
+                       "--basis estimated shows what bursts saw: counts for the whole run, and "
+                       "longer loops and paths.");
     if (report->profile->branches.partial)
         page_paragraph(
             page, 0, STYLE_PLAIN,
@@ -157,6 +234,29 @@ static void append_block(json_object *list, const struct recorded_block *block)
     json_put_number(object, "cycles", block->cycles);
 }
 
+static void append_loop(json_object *list, const struct recorded_loop *loop)
+{
+    json_object *object = append_at(list, "address", loop->head);
+    json_put_count(object, "iterations", loop->count);
+    json_put_number(object, "trip_count", loop->trips);
+}
+
+static void append_path(json_object *list, const struct recorded_path *path)
+{
+    json_object *object = append_at(list, "address", recorded_path_start(path));
+    json_put_count(object, "count", path->count);
+    json_put_number(object, "share", path->share);
+    json_put_number(object, "cycles", path->cycles);
+    json_object *blocks = json_put_list(object, "blocks"), *lines = json_put_list(object, "lines");
+    for (unsigned i = 0; i < path->blocks->len; i++) {
+        const struct profile_location *block = path->blocks->pdata[i];
+        g_autofree char *address = g_strdup_printf("0x%" PRIx64, block->address);
+        json_object_array_add(blocks, json_object_new_string(address));
+        if (source_of(block))
+            json_put_position(json_append_object(lines), source_of(block));
+    }
+}
+
 char *recorded_branches_json(const struct report *report, const struct recorded_flow *flow)
 {
     json_object *document = json_object_new_object();
@@ -166,10 +266,14 @@ char *recorded_branches_json(const struct report *report, const struct recorded_
     json_object *list = json_put_list(document, "branches");
     for (unsigned i = 0; i < flow->edges->len; i++)
         append_edge(list, &g_array_index(flow->edges, struct recorded_edge, i));
-    json_put_list(document, "loops");
+    list = json_put_list(document, "loops");
+    for (unsigned i = 0; i < flow->loops->len; i++)
+        append_loop(list, &g_array_index(flow->loops, struct recorded_loop, i));
     list = json_put_list(document, "blocks");
     for (unsigned i = 0; i < flow->blocks->len; i++)
         append_block(list, &g_array_index(flow->blocks, struct recorded_block, i));
-    json_put_list(document, "paths");
+    list = json_put_list(document, "paths");
+    for (unsigned i = 0; i < flow->paths->len; i++)
+        append_path(list, &g_array_index(flow->paths, struct recorded_path, i));
     return json_finish(document);
 }

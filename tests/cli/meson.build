@@ -13,3 +13,4 @@ suites += {'name': 'record', 'sources': files('test_record.c') + workbench,
            'depends': [confine, fragile, service]}
 suites += {'name': 'stat', 'sources': files('test_stat.c') + workbench}
 suites += {'name': 'launchers', 'sources': files('test_launchers.c') + workbench}
+suites += {'name': 'sampled_events', 'sources': files('test_sampled_events.c') + workbench}

@@ -2,12 +2,14 @@
  */
 #include "analysis/measured.h"
 #include "analysis/memory.h"
+#include "analysis/pipeline.h"
 #include "analysis/recorded_flow.h"
 #include "collect/census.h"
 #include "collect/meter_sources.h"
 #include "collect/metering.h"
 #include "collect/transcriber.h"
 #include "cpu/fake_samples.h"
+#include "host/perf_access.h"
 #include "report/json_report.h"
 #include "report/meters.h"
 #include "workbench.h"
@@ -371,6 +373,14 @@ static void assert_branches_are_recorded(struct fake_cpu cpu)
     assert_int_equal(g_array_index(flow->edges, struct recorded_edge, 0).count, 500);
     assert_about(g_array_index(flow->edges, struct recorded_edge, 1).mispredicted, 100);
     assert_about(g_array_index(flow->blocks, struct recorded_block, 0).cycles, 20);
+    const struct recorded_path *paths = (struct recorded_path *)flow->paths->data;
+    assert_int_equal(flow->paths->len, 2);
+    assert_about(paths[0].share, 0.75);
+    assert_about(paths[0].cycles, 3);
+    assert_int_equal(paths[1].blocks->len, 2);
+    assert_about(paths[1].cycles, 23);
+    assert_int_equal(flow->loops->len, 1);
+    assert_true(isnan(g_array_index(flow->loops, struct recorded_loop, 0).trips));
 }
 
 TEST(branch_records_give_edges_and_timed_blocks)
@@ -379,6 +389,99 @@ TEST(branch_records_give_edges_and_timed_blocks)
     older.brs = true;
     assert_branches_are_recorded(SAPPHIRE);
     assert_branches_are_recorded(older);
+}
+
+TEST(a_path_goes_on_after_a_call_and_a_loop_counts_its_entries)
+{
+    uint64_t caller = (uintptr_t)crunch, callee = (uintptr_t)chase;
+    const struct perf_branch_entry repeat = {caller + CRUNCH_REPEAT, caller, .cycles = 1},
+                                   call = {caller + CRUNCH_SKIP, callee, .cycles = 2},
+                                   turn = {callee + 7, callee, .cycles = 300},
+                                   back = {callee + 9, caller + CRUNCH_JOIN, .cycles = 300};
+    const struct perf_branch_entry records[] = {repeat, back, turn, turn, call, repeat};
+    AUTO(run) run = start(SAPPHIRE);
+    struct fake_work work = crunching(INTEL_CRUNCH);
+    work.branches = records;
+    work.branch_count = G_N_ELEMENTS(records);
+    work_for(run, 20, work);
+    finish(run);
+    AUTO(recorded_flow)
+    outer = recorded_flow_create(run->profile, function_named(run->profile, "crunch"));
+    AUTO(recorded_flow)
+    inner = recorded_flow_create(run->profile, function_named(run->profile, "chase"));
+    assert_int_equal(outer->paths->len, 1);
+    assert_about(g_array_index(outer->paths, struct recorded_path, 0).cycles, 3);
+    assert_about(g_array_index(inner->loops, struct recorded_loop, 0).trips, 3);
+}
+
+TEST(ports_are_counted_once_the_core_is_the_limit)
+{
+    static const struct fake_rate rates[] = {
+        {0x3c, 2},     {0xc0, 4},    {0x400, 12},   {0x8000, 4.8},
+        {0x8300, 7.2}, {0x1b2, 1.8}, {0x20b2, 0.5}, {0}};
+    AUTO(run) run = start(SAPPHIRE);
+    work_for(run, 400, crunching(rates));
+    AUTO(core) core = NULL;
+    assert_ok(core_create("sapphirerapids", &core));
+    finish(run);
+    AUTO(pipeline)
+    pipeline =
+        pipeline_create(run->profile, run->diagnosis, function_named(run->profile, "crunch"), core);
+    const struct port_use *uses = (struct port_use *)pipeline->port_uses->data;
+    assert_int_equal(pipeline->port_uses->len, 7);
+    assert_string_equal(uses[0].ports, "p0");
+    assert_about(uses[0].measured, 0.9);
+    assert_between(uses[0].predicted, 0.1, 1);
+    assert_string_equal(uses[4].ports, "p5+p11");
+    assert_about(uses[4].measured, 0.25);
+}
+
+static int join_as_timer(G_GNUC_UNUSED const struct host *host, struct perf_event_attr *attr,
+                         pid_t pid, int cpu, int leader)
+{
+    struct perf_event_attr timer = *attr;
+    timer.config = attr->type == PERF_TYPE_SOFTWARE ? attr->config : PERF_COUNT_SW_CPU_CLOCK;
+    timer.type = PERF_TYPE_SOFTWARE;
+    return host_real()->perf_join(host_real(), &timer, pid, cpu, leader);
+}
+
+static int open_as_timer(const struct host *host, struct perf_event_attr *attr, pid_t pid, int cpu)
+{
+    return join_as_timer(host, attr, pid, cpu, -1);
+}
+
+TEST(the_real_kernel_gives_every_group_readings_with_timers_for_counters)
+{
+    if (!perf_access_is_granted(host_real()))
+        skip();
+    AUTO(fake_pmu) fake = fake_pmu_create(ZEN);
+    struct host host = {fake->host.root, open_as_timer, join_as_timer};
+    AUTO(meter_plan) plan = NULL;
+    assert_ok(meter_plan_create(&host, NULL, 1000, &plan));
+    AUTO(metering) metering = metering_create(plan);
+    uint64_t unread = 0;
+    for (unsigned i = 0; i < plan->meters->len; i++)
+        unread |= (uint64_t)(((struct meter *)plan->meters->pdata[i])->event.role == METER_GROUP)
+                  << i;
+    assert_true(unread > 1);
+    for (int round = 0; unread && round < 1000; round++) {
+        g_autoptr(GPtrArray) records =
+            g_ptr_array_new_with_free_func((GDestroyNotify)perf_record_destroy);
+        g_ptr_array_add(
+            records, perf_record_copy(&(struct perf_record){PERF_RECORD_SAMPLE, .tid = gettid()}));
+        metering_drain(metering, records);
+        for (unsigned i = 0; i < records->len; i++) {
+            const struct perf_record *record = records->pdata[i];
+            // Each timer in the group has counted about a period since the last reading.
+            const struct perf_metered *read = &record->metered;
+            if (record->type == RECORD_METERED && read->values &&
+                fabs((double)read->values[1] / (double)read->fields.period - 1) < 0.2)
+                unread &= ~(UINT64_C(1) << (read->meter->event.id - 1));
+        }
+        for (volatile int step = 0; step < 2000000; step++)
+            continue;
+    }
+    assert_int_equal(unread, 0);
 }
 
 TEST(events_that_were_asked_for_have_the_counters_to_themselves)
@@ -412,6 +515,9 @@ int main(void)
         ON_WORKBENCH(pebs_and_ibs_time_loads),
         ON_WORKBENCH(what_is_refused_has_a_remedy),
         ON_WORKBENCH(branch_records_give_edges_and_timed_blocks),
+        ON_WORKBENCH(a_path_goes_on_after_a_call_and_a_loop_counts_its_entries),
+        ON_WORKBENCH(ports_are_counted_once_the_core_is_the_limit),
+        ON_WORKBENCH(the_real_kernel_gives_every_group_readings_with_timers_for_counters),
         ON_WORKBENCH(events_that_were_asked_for_have_the_counters_to_themselves),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

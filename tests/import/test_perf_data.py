@@ -150,6 +150,9 @@ class Samples(Case):
             self.assert_notice(report, "instructions")
             self.assertEqual([report["recording"][key] for key in
                               ("samples", "event", "cpu_seconds", "lost")], [3, "cycles", None, 3])
+            self.assertEqual([(event["name"], event["count"]) for event in report["events"]],
+                             [("instructions", 99)])
+            self.assert_shares(self.read(None, "report", "--event", "instructions"), {"1000": 1})
 
     def test_a_fixed_period_is_the_events(self) -> None:
         event = Event(USUAL & ~perf.PERIOD, period=250_000_000)

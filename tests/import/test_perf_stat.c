@@ -111,6 +111,14 @@ TEST(intervals_cpus_and_threads_are_summed)
     assert_reads(HEADING "  my app-12   5   cs\n  my app-13   6   cs\n" CLOSING, "cs=11@1");
 }
 
+TEST(retyped_units_and_a_total_row_change_nothing)
+{
+    assert_reads("1.5,msec.,task-clock,9,100.00,,", "task-clock=1.5msec@1");
+    assert_reads("1.5,ｍｓｅｃ,ｔａｓｋ-clock,9,100.00,,", "task-clock=1.5msec@1");
+    assert_reads(HEADING "１.5 msec. task-clock\n" CLOSING, "task-clock=1.5msec@1");
+    assert_reads("1,,cs,9,100.00,,\nTotal,,,9,100.00,,", "cs=1@1");
+}
+
 TEST(what_is_left_out_is_said)
 {
     assert_reads(HEADING "1 cs\n" CLOSING HEADING "2 cs\n" CLOSING,
@@ -175,6 +183,7 @@ int main(void)
         cmocka_unit_test(any_separator_will_do_with_either_decimal_mark),
         cmocka_unit_test(json_is_read_even_where_a_locale_has_broken_it),
         cmocka_unit_test(intervals_cpus_and_threads_are_summed),
+        cmocka_unit_test(retyped_units_and_a_total_row_change_nothing),
         cmocka_unit_test(what_is_left_out_is_said),
         cmocka_unit_test(a_formula_takes_its_own_groups_cycles_and_one_mode),
         cmocka_unit_test(with_no_model_only_what_all_that_fit_agree_on_is_given),

@@ -76,6 +76,12 @@ def add_topdown_register(table: Table) -> None:
         table.stand_ins["INT_MISC.CLEARS_COUNT"] = "0"
 
 
+def port_metrics(table: Table) -> list[Metric]:
+    """Micro-ops a cycle on each port, or set of ports, that has an event."""
+    found = [re.fullmatch(r"UOPS_DISPATCHED\w*\.(PORT[_\d]+)", name) for name in table.events]
+    return [Metric("let", name[1].lower(), f"{name[0]} / cycles") for name in found if name]
+
+
 def big_core(perfmon: Path, name: str) -> Table:
     folder, events, metrics, counters, library = BIG_CORES[name]
     table = intel_table(perfmon / folder, events, counters, "THREAD")
@@ -88,6 +94,7 @@ def big_core(perfmon: Path, name: str) -> Table:
         part = "(1 + CPU_CLK_UNHALTED.ONE_THREAD_ACTIVE / CPU_CLK_UNHALTED.REF_XCLK)"
         table.stand_ins = {"CPU_CLK_UNHALTED.THREAD_ANY": f"CPU_CLK_UNHALTED.THREAD * {part}",
                            "INT_MISC.RECOVERY_CYCLES_ANY": f"INT_MISC.RECOVERY_CYCLES * {part}"}
+    table.metrics += port_metrics(table)
     return table
 
 
