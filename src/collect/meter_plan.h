@@ -10,7 +10,7 @@ struct meter_plan {
     GPtrArray *meters;       /* struct meter, at id - 1 */
     uint64_t period_ns;      /* roughly, between a group's readings */
     bool cycles;             /* time is to be sampled on cycles, and not by the timer */
-    bool has_asked; /* some meters are those of -e */
+    bool has_asked;          /* some meters are those of -e */
     bool take_turns;         /* those do not all fit the counters */
     struct plan_kind *kinds; /* private */
 };

@@ -137,9 +137,10 @@ static void emit_run(const struct recorder *recorder, const struct event_sink *s
                     sampling->stops ? "ptrace can do no more"
                                     : "raise kernel.perf_event_max_sample_rate for more");
     if (recorder->plan->has_asked && recorder->bursts)
-        notice_emit(sink, NOTICE_SAMPLING,
-                    "the counts of -e leave out what happened inside bursts; --no-trace gives whole "
-                    "ones");
+        notice_emit(
+            sink, NOTICE_SAMPLING,
+            "the counts of -e leave out what happened inside bursts; --no-trace gives whole "
+            "ones");
     if (recorder->plan->take_turns)
         notice_emit(sink, NOTICE_SAMPLING,
                     "the events of -e did not all fit the counters and took turns, so their totals "

@@ -18,7 +18,8 @@ static void put_speed(json_object *object, struct speed speed)
 static void put_abilities(json_object *object, const struct abilities *abilities)
 {
     static const char *const keys[ABILITY_COUNT] = {
-        "perf_events", "kernel_samples", "ptrace", "attach", "bursts", "counters", "topdown", "precise", "branch_records", "access_samples"};
+        "perf_events", "kernel_samples", "ptrace",  "attach",         "bursts",
+        "counters",    "topdown",        "precise", "branch_records", "access_samples"};
     for (int i = 0; i < ABILITY_COUNT; i++) {
         json_object *ability = json_put_object(object, keys[i]);
         json_put_flag(ability, "available", !abilities->remedy[i]);
