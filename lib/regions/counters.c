@@ -161,11 +161,18 @@ static bool read_page(const struct kernel *kernel, const volatile struct perf_ev
     return true;
 }
 
-static bool read_group(const struct kernel *kernel, const struct group *group,
+/** Groups may come to take turns, and scaling them needs times that are up to date. */
+static bool may_use_page(const struct counters *counters, const struct perf_event_mmap_page *page)
+{
+    return page && (page->cap_user_time || counters->group_count == 1);
+}
+
+static bool read_group(const struct counters *counters, const struct group *group,
                        struct group_values *out)
 {
+    const struct kernel *kernel = counters->plan->kernel;
     unsigned done = 0;
-    while (done < group->count && group->members[done].page &&
+    while (done < group->count && may_use_page(counters, group->members[done].page) &&
            read_page(kernel, group->members[done].page, done, out))
         done++;
     ssize_t size = offsetof(struct group_values, values) + group->count * sizeof *out->values;
@@ -184,7 +191,7 @@ static void read_groups(const struct counters *counters, enum source source,
         struct group_values read = {0};
         if (group->source != source)
             continue;
-        bool succeeded = read_group(counters->plan->kernel, group, &read);
+        bool succeeded = read_group(counters, group, &read);
         for (unsigned j = 0; j < group->count; j++) {
             const struct member *member = &group->members[j];
             struct board_count *event = &snapshot->events[member->event];

@@ -67,6 +67,7 @@ bool store_init(struct store *store, const struct plan *plan)
     }
     board->version = BOARD_VERSION;
     board->pid = getpid();
+    board->created = clock_now();
     board->region_count = 1;
     board->event_count = plan->count;
     for (unsigned i = 0; i < plan->count; i++)
@@ -150,10 +151,11 @@ static void vacate(struct board *board, struct board_slot *slot)
 int store_add_thread(struct store *store)
 {
     struct board *board = store->board;
-    struct board_thread thread = {gettid(), clock_now(), 0};
+    struct board_thread thread = {.tid = gettid(), .began = clock_now()};
     int index = find_spare(board);
     if (index >= 0) {
         vacate(board, store->slots[index]);
+        thread.hidden = board->threads[index].hidden;
         board->threads[index] = thread;
         return index;
     }
@@ -161,6 +163,7 @@ int store_add_thread(struct store *store)
     if (index == BOARD_THREADS ||
         !(store->slots[index] = map_part(store, board_slot_offset(index))))
         return -1;
+    thread.hidden = !has_file(store);
     board->threads[index] = thread;
     board->thread_count++;
     return index;

@@ -44,6 +44,7 @@ struct board {
     uint32_t version;
     uint32_t pid; /* in its own namespace, like the tids */
     uint32_t event_count;
+    uint64_t created;
     _Atomic uint32_t region_count, thread_count; /* each rises once its new item is filled in */
     char events[BOARD_EVENTS][BOARD_NAME_SIZE];
     struct board_region {
@@ -52,6 +53,7 @@ struct board {
     } regions[BOARD_REGIONS];
     struct board_thread {
         uint32_t tid;
+        uint32_t hidden;       /* its slot is not in the file */
         uint64_t began, ended; /* `ended` is 0 while it lives */
     } threads[BOARD_THREADS];
     struct board_totals earlier[BOARD_REGIONS]; /* of threads whose slots went to others */

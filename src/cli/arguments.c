@@ -8,6 +8,7 @@ enum {
     KEY_COLOUR,
     KEY_THREAD,
     KEY_PROCESS,
+    KEY_REGION,
     KEY_FROM,
     KEY_TO,
     KEY_SYMFS,
@@ -93,6 +94,9 @@ static error_t parse_filter_option(int key, char *argument, struct argp_state *s
     case KEY_PROCESS:
         set_list(state, "--process", argument, &filter->processes);
         return 0;
+    case KEY_REGION:
+        set_list(state, "--region", argument, &filter->regions);
+        return 0;
     case KEY_FROM:
         filter->from_ns = arguments_seconds(state, "--from", argument);
         return 0;
@@ -113,6 +117,8 @@ static error_t parse_filter_option(int key, char *argument, struct argp_state *s
 static const struct argp_option FILTER_OPTIONS[] = {
     {"thread", KEY_THREAD, "LIST", 0, "Only these threads: ids or names, with commas and *", 0},
     {"process", KEY_PROCESS, "LIST", 0, "Only these processes, likewise", 0},
+    {"region", KEY_REGION, "LIST", 0, "Only inside these regions of libstallmap: names or paths",
+     0},
     {"from", KEY_FROM, "SECONDS", 0, "Only from this long after the recording's start", 0},
     {"to", KEY_TO, "SECONDS", 0, "Only up to this long after it", 0},
     {"event", KEY_EVENT, "NAME", 0, "Weigh this sampled event, or `time`, and not the first", 0},

@@ -90,9 +90,9 @@ struct error *reading_create_merged(const char *const *names, const struct readi
             filter->event);
     if (filter_is_set(filter) && !reading->profile->threads->len) {
         g_autofree char *words = wording_filter(filter);
-        return error_create("nothing in %s passes%s; 'stallmap report --by thread' lists its "
-                            "threads",
-                            reading->path, words);
+        const char *kind = filter->regions ? "region" : "thread";
+        return error_create("nothing in %s passes%s; 'stallmap report --by %s' lists its %ss",
+                            reading->path, words, kind, kind);
     }
 
     reading->report =

@@ -15,6 +15,7 @@ enum {
     MAX_FREQUENCY = 20000, /* beyond this the kernel's timer silently falls behind */
     KEY_NO_TRACE = 0x1000,
     KEY_DELAY,
+    KEY_REGION,
     KEY_HEAP,
     KEY_EXACT
 };
@@ -48,6 +49,7 @@ static void check_exact(const struct argp_state *state, const struct options *op
     const char *other = options->pid                    ? "-p"
                         : options->recorder.duration_ns ? "-d"
                         : options->recorder.delay_ns    ? "--delay"
+                        : options->recorder.regions     ? "--region"
                         : !options->recorder.trace      ? "--no-trace"
                                                         : NULL;
     if (options->recorder.events)
@@ -92,6 +94,11 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         return 0;
     case KEY_DELAY:
         options->recorder.delay_ns = arguments_seconds(state, "--delay", argument);
+        return 0;
+    case KEY_REGION:
+        if (options->recorder.regions || !*argument)
+            arguments_refuse(state, "--region takes one list of names, with commas");
+        options->recorder.regions = argument;
         return 0;
     case KEY_NO_TRACE:
         options->recorder.trace = false;
@@ -139,6 +146,10 @@ static const struct argp_option OPTIONS[] = {
      "Record a running process, until it exits or you press Ctrl-C. It runs on afterwards", 0},
     {"duration", 'd', "SECONDS", 0, "Stop recording after this long. The program runs on", 0},
     {"delay", KEY_DELAY, "SECONDS", 0, "Start recording after this long", 0},
+    {"region", KEY_REGION, "LIST", 0,
+     "Record a thread only while it is in one of these regions, which the program marks with "
+     "libstallmap: names or paths, with commas and *",
+     0},
     {"frequency", 'F', "HZ", 0,
      "Samples for each second of CPU time (default 997; through ptrace, 499; with --exact, 199)",
      0},
@@ -175,6 +186,7 @@ static const struct argp PARSER = {
            "  stallmap record --delay 2 ./slow-starter\n"
            "  stallmap record --exact -o counts.stallmap ./app input.txt\n"
            "  stallmap record -e page-faults,branch-misses ./app\n"
+           "  stallmap record --region solve ./app\n"
            "  stallmap record --heap ./app input.txt\n"
            "  stallmap record -F 10000 --no-trace ./short-run",
 };

@@ -7,6 +7,7 @@
 #include "report/json_report.h"
 #include "report/meters.h"
 #include "report/ranks.h"
+#include "report/regions.h"
 
 #include <stdlib.h>
 
@@ -54,12 +55,14 @@ static report_view *parse_table(const struct argp_state *state, const char *name
     } tables[] = {
         {"function", report_by_function}, {"line", report_by_line},
         {"module", report_by_module},     {"thread", report_by_thread},
-        {"process", report_by_process},   {"rank", report_by_rank},
+        {"process", report_by_process},   {"region", report_by_region},
+        {"rank", report_by_rank},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         if (g_str_equal(name, tables[i].name))
             return tables[i].view;
-    arguments_refuse(state, "--by takes function, line, module, thread, process or rank, not '%s'",
+    arguments_refuse(state,
+                     "--by takes function, line, module, thread, process, rank or region, not '%s'",
                      name);
 }
 
@@ -76,7 +79,8 @@ static void settle_views(const struct argp_state *state, struct options *options
     if (!options->request.function)
         return;
     if (has_view(options, report_by_function) || has_view(options, report_by_module) ||
-        has_view(options, report_by_thread) || has_view(options, report_by_process))
+        has_view(options, report_by_thread) || has_view(options, report_by_process) ||
+        has_view(options, report_by_region))
         arguments_refuse(state,
                          "of the tables, only --by line and rank can be narrowed to a function");
     if (!options->view_count) {
@@ -138,7 +142,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 }
 
 static const struct argp_option OPTIONS[] = {
-    {"by", KEY_BY, "KEY", 0, "Time by function, line, module, thread, process or rank", 0},
+    {"by", KEY_BY, "KEY", 0, "Time by function, line, module, thread, process, rank or region", 0},
     {"callers", KEY_CALLERS, "FUNCTION", 0, "Where a function's time is called from", 0},
     {"callees", KEY_CALLEES, "FUNCTION", 0, "What a function calls, by time", 0},
     {"topdown", KEY_TOPDOWN, NULL, 0, "The tree of classes and causes", 0},

@@ -39,6 +39,8 @@ sources += files(
   'perf_record.c',
   'processes.c',
   'recorder.c',
+  'region_boards.c',
+  'region_recorder.c',
   'ring.c',
   'sampler.c',
   'stack_holes.c',

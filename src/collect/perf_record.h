@@ -88,6 +88,8 @@ struct perf_record {
     uint32_t pid, tid;
     uint64_t time;
     size_t footprint; /* bytes of memory */
+    uint32_t region;  /* see collect/region_recorder.h */
+    bool outside;     /* of the regions that the recording is limited to */
     union {
         struct perf_sample sample;
         struct perf_mapping mapping;

@@ -7,6 +7,7 @@
 #include "collect/modules.h"
 #include "collect/notice.h"
 #include "collect/origin.h"
+#include "collect/region_recorder.h"
 #include "collect/watcher.h"
 #include "host/elbow_room.h"
 #include "host/perf_access.h"
@@ -43,6 +44,7 @@ struct recorder {
     struct sampler *sampler; /* NULL if perf events are refused */
     char *perf_remedy;       /* for that */
     struct watcher *watcher;
+    struct region_recorder *regions;
     struct bursts *bursts;    /* or NULL */
     struct error *not_traced; /* why it is NULL */
     struct backlog *backlog;
@@ -151,6 +153,7 @@ static void emit_run(const struct recorder *recorder, const struct event_sink *s
 
 static void transcribe_backlog(struct recorder *recorder, struct transcriber *transcriber)
 {
+    struct event_sink sink = writer_sink(recorder->writer);
     uint64_t flush_time = 0;
     for (uint64_t horizon = 0; horizon != UINT64_MAX;) {
         if (clock_now() >= flush_time) {
@@ -158,8 +161,10 @@ static void transcribe_backlog(struct recorder *recorder, struct transcriber *tr
             flush_time = clock_now() + FLUSH_INTERVAL_NS;
         }
         g_autoptr(GPtrArray) batch = backlog_take(recorder->backlog, &horizon);
-        for (unsigned i = 0; i < batch->len; i++)
+        for (unsigned i = 0; i < batch->len; i++) {
+            region_recorder_introduce(recorder->regions, batch->pdata[i], &sink);
             transcriber_take(transcriber, batch->pdata[i]);
+        }
         transcriber_advance(transcriber, horizon);
     }
 }
@@ -180,6 +185,7 @@ static void *write_recording(void *context)
 
     coverage->totals = transcriber_finish(transcriber);
     coverage->end.lost = coverage->totals.lost + backlog_dropped(recorder->backlog);
+    region_recorder_finish(recorder->regions, &sink);
     coverage_emit(coverage, &sink);
     event_emit(&sink, &(struct event){EVENT_END, .end = coverage->end});
     recorder->failure = writer_finish(recorder->writer);
@@ -192,7 +198,7 @@ static void greet(const struct recorder *recorder, struct perf_record *record)
     if (record->type == PERF_RECORD_MMAP2)
         record->mapping.fd = modules_open_early(recorder->host, record->pid, record->mapping.path);
     if (record->type == PERF_RECORD_SAMPLE && perf_sample_is_time(&record->sample) &&
-        recorder->bursts)
+        recorder->bursts && !record->outside)
         bursts_saw(recorder->bursts, record->pid, record->tid, record->time);
 }
 
@@ -204,6 +210,7 @@ static void drain(struct recorder *recorder, GPtrArray *records)
         metering_drain(recorder->metering, records);
     }
     watcher_drain(recorder->watcher, records);
+    region_recorder_label(recorder->regions, records);
     for (unsigned i = 0; i < records->len; i++)
         greet(recorder, records->pdata[i]);
     backlog_put(recorder->backlog, records, horizon);
@@ -250,6 +257,8 @@ static void begin(struct recorder *recorder, GPtrArray *records)
         if (missed)
             add_notice(records, missed->message);
     }
+    recorder->regions =
+        region_recorder_create(recorder->host, recorder->options->regions, recorder->start_time);
     shield_raise(recorder->options->shield);
     if (recorder->bursts)
         bursts_start(recorder->bursts, target->pid);
@@ -310,6 +319,7 @@ static void follow(struct recorder *recorder, GPtrArray *records)
         bursts_stop(recorder->bursts);
     shield_lower(recorder->options->shield);
     drain(recorder, records);
+    region_recorder_stop(recorder->regions);
     recorder->coverage.stops = watched.stops;
     recorder->coverage.end =
         describe_end(recorder, end_time, over && recorder->target->launch, &watched);
@@ -348,6 +358,7 @@ struct error *recorder_run(struct recorder *recorder, struct writer *writer)
 void recorder_destroy(struct recorder *recorder)
 {
     g_clear_pointer(&recorder->watcher, watcher_destroy);
+    g_clear_pointer(&recorder->regions, region_recorder_destroy);
     g_free(recorder->perf_remedy);
     g_clear_pointer(&recorder->bursts, bursts_destroy);
     g_clear_pointer(&recorder->sampler, sampler_destroy);

@@ -11,6 +11,7 @@ struct recorder_options {
     bool trace;
     bool exact;                 /* for collect/exact_recorder.h */
     struct heap_recorder *heap; /* or NULL */
+    const char *regions;        /* record only inside these; or NULL */
     uint64_t delay_ns;
     uint64_t duration_ns; /* or 0 */
     pid_t shield;         /* see process/shield.h */

@@ -306,6 +306,17 @@ static bool define_meter(struct ids *ids, struct event event)
     return settle(ids, IDS_METER, (struct own){.id = meter->id}, is_new ? &event : NULL);
 }
 
+static bool define_region(struct ids *ids, struct event event)
+{
+    struct event_region *region = &event.region;
+    ids_map(ids, IDS_REGION, &region->parent);
+    if (!is_next(ids, IDS_REGION, region->id) || region->parent == UNDEFINED)
+        return false;
+    g_autofree char *description = g_strdup_printf("%u %s", region->parent, region->name);
+    bool is_new = find_named(ids, IDS_REGION, description, &region->id);
+    return settle(ids, IDS_REGION, (struct own){.id = region->id}, is_new ? &event : NULL);
+}
+
 bool ids_define(struct ids *ids, const struct event *event)
 {
     switch (event->type) {
@@ -321,6 +332,8 @@ bool ids_define(struct ids *ids, const struct event *event)
         return define_stack(ids, *event);
     case EVENT_METER:
         return define_meter(ids, *event);
+    case EVENT_REGION:
+        return define_region(ids, *event);
     case EVENT_OBJECT:
         return define_object(ids, *event);
     default:

@@ -13,6 +13,7 @@ enum ids_kind {
     IDS_OBJECT,
     IDS_TYPE,
     IDS_METER,
+    IDS_REGION,
     IDS_KIND_COUNT
 };
 

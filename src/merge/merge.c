@@ -223,6 +223,18 @@ static void renumber(struct merge *merge, struct event *event)
         ids_map(merge->ids, IDS_METER, &event->reading.meter);
         ids_map(merge->ids, IDS_LOCATION, &event->reading.location);
         break;
+    case EVENT_REGION_SWITCH:
+        place(merge, &event->region_switch.pid, &event->region_switch.tid,
+              &event->region_switch.time);
+        ids_map(merge->ids, IDS_REGION, &event->region_switch.region);
+        break;
+    case EVENT_REGION_TOTALS:
+        ids_map(merge->ids, IDS_REGION, &event->region_totals.region);
+        break;
+    case EVENT_REGION_LIMIT:
+        if (merge->part != plan_part(merge->plan, 0))
+            return;
+        break;
     case EVENT_FAULT:
         place(merge, &event->fault.pid, &event->fault.tid, &event->fault.time);
         ids_map(merge->ids, IDS_STACK, &event->fault.stack);
@@ -246,6 +258,7 @@ static void take(void *context, const struct event *original)
     case EVENT_STACK:
     case EVENT_OBJECT:
     case EVENT_DATA_TYPE:
+    case EVENT_REGION:
     case EVENT_METER:
         merge->damaged |= !ids_define(merge->ids, &event);
         break;

@@ -33,6 +33,8 @@ static void survey_description(struct plan *plan, struct plan_part *part, const 
         part->origin.host = keep(plan, event->origin.host);
         part->origin.job = keep(plan, event->origin.job);
         part->origin.file = file;
+    } else if (event->type == EVENT_REGION_LIMIT) {
+        part->regions = keep(plan, event->region_limit.list);
     } else if (event->type == EVENT_MACHINE) {
         part->machine = event->machine;
         part->machine.cpu_name = keep(plan, event->machine.cpu_name);
@@ -130,6 +132,10 @@ static struct error *check_alike(const struct plan_part *first, const struct pla
         return error_create("%s is an exact run and %s is not, so their times do not add up; give "
                             "the exact one with --counts",
                             a->exact ? path : other_path, a->exact ? other_path : path);
+    if (g_strcmp0(first->regions, other->regions) != 0)
+        return error_create("%s and %s were not recorded with the same --region, so they do not "
+                            "add up; merge each kind apart",
+                            path, other_path);
     if (!same_event(measure_of(a), measure_of(b)))
         return error_create("%s measures %s and %s measures %s, which do not add up; merge each "
                             "kind apart",

@@ -11,6 +11,7 @@ struct plan_part {
     struct event_origin origin;
     struct event_machine machine;
     bool complete, has_heap;
+    const char *regions; /* that it is limited to, or NULL */
     uint64_t last_time;
     uint64_t meters;        /* a hash of their names */
     double user_ns;         /* sampled */

@@ -1,5 +1,6 @@
 #include "profile/data.h"
 
+#include "profile/regions.h"
 #include "profile/tasks.h"
 
 void profile_data_init(struct profile_data *data)
@@ -37,7 +38,7 @@ static bool is_chosen(struct profile *profile, uint32_t pid, uint32_t tid, uint6
 {
     return !filter_is_set(&profile->filter) ||
            (filter_covers(&profile->filter, time - MIN(time, profile->run.time)) &&
-            tasks_find(profile, pid, tid));
+            region_sums_pass(profile, tid, time) && tasks_find(profile, pid, tid));
 }
 
 static bool take_object(struct profile *profile, struct event_object object)

@@ -18,6 +18,7 @@ enum filter_basis {
 struct filter {
     /* Lists with commas, or NULL. Each item is an id, or a name in which * and ? are wildcards. */
     const char *threads, *processes;
+    const char *regions;     /* likewise, of names or paths */
     uint64_t from_ns, to_ns; /* since the start of the recording; a `to_ns` of 0 is its end */
     const char *event;       /* whose samples to weigh, or NULL for the first that was asked for */
     enum filter_basis basis;
@@ -25,7 +26,8 @@ struct filter {
 
 static inline bool filter_is_set(const struct filter *filter)
 {
-    return filter->threads || filter->processes || filter->from_ns || filter->to_ns;
+    return filter->threads || filter->processes || filter->regions || filter->from_ns ||
+           filter->to_ns;
 }
 
 /** Whether a list, which may be NULL, takes in a thread or process. */

@@ -4,6 +4,7 @@
 #include "profile/heap.h"
 #include "profile/meters.h"
 #include "profile/parts.h"
+#include "profile/regions.h"
 #include "profile/sums.h"
 #include "profile/tasks.h"
 #include "profile/timeline.h"
@@ -92,7 +93,8 @@ static uint64_t since_start(const struct profile *profile, uint64_t time)
 static struct profile_task *chosen(struct profile *profile, uint32_t pid, uint32_t tid,
                                    uint64_t time)
 {
-    return filter_covers(&profile->filter, since_start(profile, time))
+    return filter_covers(&profile->filter, since_start(profile, time)) &&
+                   region_sums_pass(profile, tid, time)
                ? tasks_find(profile, pid, tid)
                : NULL;
 }
@@ -218,6 +220,7 @@ static void count_time(struct profile *profile, struct profile_task *thread,
         event_emit(&profile->intake->tap, &(struct event){EVENT_SAMPLE, .sample = *sample});
     timeline_add_sample(profile, sample);
     thread->samples++;
+    region_sums_count(profile, sample);
     profile->time_samples++;
     profile->whole_stacks += sample->whole;
     sum_add(&thread->self_ns, sample->weight);
@@ -285,7 +288,7 @@ static bool take_wait(struct profile *profile, const struct event_wait *event)
     wait.duration_ns =
         filter_overlap(&profile->filter, since_start(profile, wait.time), wait.duration_ns);
     struct profile_task *thread = tasks_find(profile, wait.pid, wait.tid);
-    if (thread && wait.duration_ns) {
+    if (thread && wait.duration_ns && region_sums_pass(profile, wait.tid, wait.time)) {
         sum_add(&thread->waited_ns, wait.duration_ns);
         waits_add(profile, &wait);
         timeline_add_wait(profile, &wait);
@@ -468,6 +471,11 @@ static bool take(struct profile *profile, const struct event *event)
         return meters_take_reading(
             profile, &event->reading,
             passes(profile, event->reading.pid, event->reading.tid, event->reading.time));
+    case EVENT_REGION:
+    case EVENT_REGION_SWITCH:
+    case EVENT_REGION_TOTALS:
+    case EVENT_REGION_LIMIT:
+        return region_sums_take(profile, event, profile->intake->strings);
     case EVENT_WAIT:
         return meters_replace_time(profile) || take_wait(profile, &event->wait);
     }

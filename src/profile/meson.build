@@ -14,6 +14,7 @@ sources += files(
   'mpi.c',
   'parts.c',
   'profile.c',
+  'regions.c',
   'signature.c',
   'sums.c',
   'tasks.c',

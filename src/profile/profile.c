@@ -7,6 +7,7 @@
 #include "profile/intake.h"
 #include "profile/meters.h"
 #include "profile/parts.h"
+#include "profile/regions.h"
 #include "profile/sums.h"
 #include "profile/tasks.h"
 #include "profile/timeline.h"
@@ -44,6 +45,7 @@ struct profile *profile_create(void)
         .waits = g_array_new(false, false, sizeof(struct profile_wait)),
         .meters = meters_create(),
         .timeline = timeline_create(),
+        .regions = region_sums_create(),
         .tasks = tasks_create(),
         .intake = intake_create(),
     };
@@ -74,6 +76,7 @@ void profile_destroy(struct profile *profile)
     g_clear_pointer(&profile->parts, parts_destroy);
     timeline_destroy(profile->timeline);
     tasks_destroy(profile->tasks);
+    region_sums_destroy(profile->regions);
     intake_destroy(profile->intake);
     g_free(profile);
 }
@@ -159,6 +162,7 @@ void profile_finish(struct profile *profile, bool damaged)
         finish_function(profile, profile->functions->pdata[i]);
     finish_shared_lines(profile);
     share_out_unsampled_time(profile);
+    region_sums_finish(profile);
     tasks_finish(profile);
     parts_finish(profile);
     timeline_finish(profile);

@@ -109,6 +109,7 @@ struct profile {
     struct profile_heap *heap;   /* NULL unless an allocator was hooked */
     struct profile_parts *parts; /* NULL unless it is a merge, or says where it was made */
     struct timeline *timeline;   /* see profile/timeline.h */
+    struct region_sums *regions; /* see profile/regions.h */
     struct tasks *tasks;         /* private to tasks.c */
     struct intake *intake;       /* private to intake.c */
 };

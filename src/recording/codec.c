@@ -4,6 +4,7 @@
 #include "recording/data_fields.h"
 #include "recording/fields.h"
 #include "recording/meter_fields.h"
+#include "recording/region_fields.h"
 
 #include <string.h>
 
@@ -358,6 +359,10 @@ static void (*const layouts[])(struct codec *, struct event *) = {
     [EVENT_BRANCHES] = branches_fields,
     [EVENT_METER] = meter_fields_meter,
     [EVENT_READING] = meter_fields_reading,
+    [EVENT_REGION] = region_fields_region,
+    [EVENT_REGION_SWITCH] = region_fields_switch,
+    [EVENT_REGION_TOTALS] = region_fields_totals,
+    [EVENT_REGION_LIMIT] = region_fields_limit,
 };
 
 static bool is_known(uint64_t type)

@@ -7,6 +7,7 @@
 #include "base/stats.h"
 #include "recording/data_events.h"
 #include "recording/meter_events.h"
+#include "recording/region_events.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -43,6 +44,10 @@ enum event_type {
     EVENT_METER,
     EVENT_READING,
     EVENT_ORIGIN,
+    EVENT_REGION,
+    EVENT_REGION_SWITCH,
+    EVENT_REGION_TOTALS,
+    EVENT_REGION_LIMIT,
 };
 
 /** A recorder gives this id to a module, a function and a location that stand for "[unknown]". */
@@ -378,6 +383,10 @@ struct event {
         struct event_branches branches;
         struct event_meter meter;
         struct event_reading reading;
+        struct event_region region;
+        struct event_region_switch region_switch;
+        struct event_region_totals region_totals;
+        struct event_region_limit region_limit;
     };
 };
 

@@ -7,5 +7,7 @@ sources += files(
   'file.c',
   'meter_fields.c',
   'output.c',
+  'region_events.c',
+  'region_fields.c',
   'writer.c',
 )

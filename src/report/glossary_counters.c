@@ -32,6 +32,20 @@ const struct term GLOSSARY_COUNTERS[] = {
     },
     {
         .kind = TERM_METRIC,
+        .name = "region",
+        .aliases = "regions libstallmap elapsed",
+        .summary = "a part of a program that it names itself",
+        .meaning = "A thread is in a region from its stallmap_begin(\"name\") to its stallmap_end. "
+                   "Threads that it starts are not. The region [unknown] holds samples that the "
+                   "recorder was too late to place.",
+        .method =
+            "Total and self are shares of the samples, with and without the regions inside. Calls, "
+            "elapsed time and counts are the library's own sums over the calls that ended.",
+        .remedy = "Include <stallmap.h>, and build with `pkg-config --cflags --libs stallmap`. "
+                  "Then --region NAME narrows a recording or any report.",
+    },
+    {
+        .kind = TERM_METRIC,
         .name = "lbr",
         .aliases = "last_branch_record branch_stack brs",
         .summary = "the core's log of its last taken branches",

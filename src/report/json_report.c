@@ -10,6 +10,7 @@
 #include "report/meters.h"
 #include "report/notices.h"
 #include "report/ranks.h"
+#include "report/regions.h"
 #include "report/waits.h"
 
 #include <math.h>
@@ -262,6 +263,7 @@ char *json_report(const struct report *report)
     waits_put_json(document, report->profile);
     put_tasks(document, report->profile, true);
     put_tasks(document, report->profile, false);
+    regions_put_json(document, report->profile);
     ranks_put_json(document, report);
     return json_finish(document);
 }

@@ -51,6 +51,7 @@ sources += files(
   'ranks.c',
   'ranks_json.c',
   'recorded_branches.c',
+  'regions.c',
   'stat.c',
   'stat_json.c',
   'summary.c',

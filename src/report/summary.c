@@ -8,6 +8,7 @@
 #include "report/meters.h"
 #include "report/notices.h"
 #include "report/ranks.h"
+#include "report/regions.h"
 #include "report/waits.h"
 #include "report/wording.h"
 
@@ -208,6 +209,7 @@ void report_summary(struct page *page, const struct report *report)
     print_metered(page, report);
     print_estimated(page, report);
     heap_print_lead(page, report);
+    regions_print_lead(page, report);
     bool uneven = ranks_print_lead(page, report);
     page_gap(page);
     g_autoptr(GPtrArray) hottest = profile_hottest_functions(report->profile);

@@ -85,6 +85,10 @@ char *wording_filter(const struct filter *filter)
         append_word(line, "--thread");
         append_word(line, filter->threads);
     }
+    if (filter->regions) {
+        append_word(line, "--region");
+        append_word(line, filter->regions);
+    }
     if (filter->from_ns)
         g_string_append_printf(line, " --from %.12g", (double)filter->from_ns / 1e9);
     if (filter->to_ns)

@@ -250,7 +250,9 @@ static void vary(void *context, const struct event *event)
 {
     const struct variant *variant = context;
     bool replaced = event->type == EVENT_RUN && variant->run;
-    event_emit(&variant->sink, replaced ? &(struct event){EVENT_RUN, .run = *variant->run} : event);
+    if (event->type != EVENT_REGION_LIMIT || !variant->run)
+        event_emit(&variant->sink,
+                   replaced ? &(struct event){EVENT_RUN, .run = *variant->run} : event);
 }
 
 static void record_examples(const char *path, const struct event_run *run)

@@ -7,6 +7,7 @@ enum {
 static const struct source_frame FRAMES[] = {{"next", "/src/list.h", 7},
                                              {"walk", "/src/größe.c", 16}};
 static const uint64_t VALUES[] = {3000000, 5000000000};
+static const struct region_count REGION_COUNTS[] = {{"cycles", {5000000000, 900, 300}}};
 static const uint8_t CODE[] = {0x48, 0x03, 0x47, 0x08, 0x75, 0xfa, 0xc3};
 static const struct code_line LINES[] = {
     {0, {"walk", "/src/größe.c", 16}, {0}},
@@ -86,6 +87,11 @@ static const struct event EXAMPLES[] = {
     {EVENT_READING, .reading = {300, 301, 5000, 1000000, 1, 1, COURSE_STAYED, VALUES, 2}},
     {EVENT_SAMPLE, .sample = {300, 301, 5000, 2003, 1, SAMPLE_OTHER, false, 2}},
     {EVENT_ORIGIN, .origin = {"node7", "4711.0", 1700000000000000000, 3, 4}},
+    {EVENT_REGION_LIMIT, .region_limit = {"solve,io*"}},
+    {EVENT_REGION, .region = {1, 0, "solve"}},
+    {EVENT_REGION, .region = {2, 1, "sweep"}},
+    {EVENT_REGION_SWITCH, .region_switch = {300, 302, 6000, 2}},
+    {EVENT_REGION_TOTALS, .region_totals = {2, 40, 1000, REGION_COUNTS, 1}},
 };
 
 void examples_emit(const struct event_sink *sink)
@@ -214,6 +220,27 @@ static void put_data_event(GString *text, const struct event *e)
     }
 }
 
+static void put_region_event(GString *text, const struct event *e)
+{
+    const struct event_region_switch *change = &e->region_switch;
+    const struct event_region_totals *totals = &e->region_totals;
+    if (e->type == EVENT_REGION) {
+        STRING(e->region.name);
+        NUMBERS(e->region.id, e->region.parent);
+    } else if (e->type == EVENT_REGION_SWITCH) {
+        NUMBERS(change->pid, change->tid, change->time, change->region);
+    } else if (e->type == EVENT_REGION_LIMIT) {
+        STRING(e->region_limit.list);
+    } else {
+        NUMBERS(totals->region, totals->calls, totals->wall_ns);
+        for (const struct region_count *at = totals->counts; at < totals->counts + totals->count;
+             at++) {
+            STRING(at->event);
+            NUMBERS(at->sum.count, at->sum.enabled_ns, at->sum.missed_ns);
+        }
+    }
+}
+
 static void describe(void *context, const struct event *e)
 {
     GString *text = context;
@@ -319,6 +346,9 @@ static void describe(void *context, const struct event *e)
                 e->reading.meter, e->reading.location, e->reading.course);
         for (size_t i = 0; i < e->reading.count; i++)
             NUMBERS(e->reading.values[i]);
+        break;
+    case EVENT_REGION ... EVENT_REGION_LIMIT:
+        put_region_event(text, e);
         break;
     default:
         put_data_event(text, e);
