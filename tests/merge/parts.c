@@ -14,7 +14,7 @@ static void write_event(void *context, const struct event *original)
 {
     struct part *part = context;
     struct event event = *original;
-    if (event.type == EVENT_MODULE && g_str_equal(event.module.path, "/bin/app"))
+    if (event.type == EVENT_MODULE && event.module.id == 1)
         event.module.build_id = "b1d";
     if (event.type == EVENT_FUNCTION)
         event.function.address += part->function_shift;

@@ -58,7 +58,8 @@ def _zsh_branch(program: Program, command: Command) -> str:
     else:
         words = _words(program, command)
         parts.append(f"*:name:({' '.join(words)})" if words else "*:file:_files")
-    lines = [f"    {command.name or '*'})", *(["shift words; (( CURRENT-- ))"] if command.name else []),
+    lines = [f"    {command.name or '*'})",
+             *(["shift words; (( CURRENT-- ))"] if command.name else []),
              " \\\n            ".join(["_arguments -S", *map(shlex.quote, parts)]) + " ;;"]
     return "\n        ".join(lines)
 
