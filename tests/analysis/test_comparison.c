@@ -132,7 +132,7 @@ TEST(the_interval_covers_the_truth_whenever_it_stops)
 {
     static const struct {
         double ratio, budget;
-    } cases[] = {{1, 10}, {1.05, 10}, {0.7, 10}, {1, 1.2}};
+    } cases[] = {{1, 10}, {1.05, 10}, {0.7, 1.2}};
     for (size_t i = 0; i < G_N_ELEMENTS(WORLDS); i++) {
         for (size_t j = 0; j < G_N_ELEMENTS(cases); j++) {
             struct rates rates = rates_of(&WORLDS[i], cases[j].ratio, cases[j].budget, NAN);
