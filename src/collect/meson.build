@@ -7,6 +7,7 @@ sources += files(
   'counted_run.c',
   'counting.c',
   'coverage.c',
+  'cycle_clock.c',
   'data_use.c',
   'exact_recorder.c',
   'exact_sums.c',

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/table.h"
 #include "collect/census.h"
+#include "collect/cycle_clock.h"
 #include "collect/ring.h"
 #include "host/perf_access.h"
 
@@ -34,6 +35,7 @@ struct cpu_events {
     int time_fd;        /* owns the ring */
     uint64_t last_time; /* of the latest time sample */
     uint32_t clock;     /* the meter for its kind of core, or 0 */
+    struct cycle_clock cycles;
     struct ring ring;
 };
 
@@ -48,6 +50,7 @@ struct sampler {
     struct table fault_ids; /* their periods */
     struct table asked_ids; /* their meters */
     bool has_nodes;
+    double cycle_ns;                  /* before the run, if it samples on cycles */
     uint64_t touches[RECENT_TOUCHES]; /* hashes of a thread, a huge page and about a second */
     GArray *polls;                    /* struct pollfd: the caller's, then one for each CPU */
 };
@@ -86,6 +89,7 @@ static int open_time_event(const struct sampler *sampler, pid_t tid, int cpu)
         attr.pinned = 1; // Time must not take turns with the meters.
         attr.freq = 1;
         attr.sample_freq = sampler->settings.frequency;
+        attr.sample_type |= PERF_SAMPLE_PERIOD;
     } else {
         attr.config = PERF_COUNT_SW_CPU_CLOCK;
         attr.sample_period = period_ns(sampler);
@@ -204,6 +208,8 @@ static enum attempt open_cpus(struct sampler *sampler, int cpu_count, int *code)
 {
     g_array_set_size(sampler->other_fds, 0);
     g_array_set_size(sampler->cpus, 0);
+    if (sampler->settings.cycles && sampler->cycle_ns == 0)
+        sampler->cycle_ns = perf_access_cycle_ns(sampler->host);
     for (int cpu = 0; cpu < cpu_count; cpu++) {
         AUTO_FD int fd = open_time_event(sampler, sampler->pid, cpu);
         struct cpu_events events = {.cpu = cpu, .clock = clock_of(sampler->plan, cpu)};
@@ -214,6 +220,7 @@ static enum attempt open_cpus(struct sampler *sampler, int cpu_count, int *code)
         if (!opened)
             return fd < 0 ? EVENT_REFUSED : RING_REFUSED;
         events.time_fd = take_fd(&fd);
+        cycle_clock_init(&events.cycles, sampler->cycle_ns);
         add_other_events(sampler, sampler->pid, &events);
         g_array_append_val(sampler->cpus, events);
     }
@@ -315,12 +322,15 @@ static const struct meter *asked_meter(const struct sampler *sampler, uint64_t e
     return id ? sampler->plan->meters->pdata[id - 1] : NULL;
 }
 
-static struct perf_record *parse(void *sampler, struct reader bytes)
+static struct perf_record *parse(void *context, struct reader bytes)
 {
+    const struct sampler *sampler = context;
     struct reader peek = bytes;
     reader_bytes(&peek, sizeof(struct perf_event_header));
-    const struct meter *meter = asked_meter(sampler, reader_u64(&peek));
-    return perf_record_parse(bytes, meter && meter->attr.freq);
+    uint64_t id = reader_u64(&peek);
+    const struct meter *meter = asked_meter(sampler, id);
+    bool is_cycles = sampler->settings.cycles && !table_get(&sampler->fault_ids, id);
+    return perf_record_parse(bytes, meter ? meter->attr.freq : is_cycles);
 }
 
 static void weigh(const struct sampler *sampler, struct cpu_events *cpu, struct perf_record *record)
@@ -333,18 +343,15 @@ static void weigh(const struct sampler *sampler, struct cpu_events *cpu, struct 
         sample->weight = asked->attr.freq ? sample->weight : asked->attr.sample_period;
         return;
     }
-    uint64_t faults = table_get(&sampler->fault_ids, sample->event_id);
+    uint64_t faults = table_get(&sampler->fault_ids, sample->event_id), cycles = sample->weight;
     sample->is_fault = faults;
     sample->only_for_data = faults == TOUCH_PERIOD || (faults && sampler->settings.kernel);
     sample->weight = faults == TOUCH_PERIOD ? 0 : faults ?: period_ns(sampler);
     if (sample->is_fault)
         return;
     sample->meter = cpu->clock;
-    // The kernel starts a cycles event with tiny periods, then steers it to the frequency. Until
-    // then, a sample stands only for the time since the one before.
-    uint64_t elapsed = record->time - cpu->last_time;
-    if (sampler->settings.cycles && elapsed < 2 * sample->weight)
-        sample->weight = elapsed;
+    if (sampler->settings.cycles && sampler->cycle_ns > 0)
+        sample->weight = cycle_clock_weigh(&cpu->cycles, record->tid, record->time, cycles);
     cpu->last_time = record->time;
 }
 

@@ -1,11 +1,13 @@
 #include "host/perf_access.h"
 
+#include "base/clock.h"
 #include "base/scope.h"
 
 #include <errno.h>
 #include <stdint.h>
 
 enum {
+    TIMED_STEPS = 500000,
     PROBE_STEPS = 10000,
     DEFAULT_MAX_FREQUENCY = 100000,
     DEFAULT_PARANOIA = 2,
@@ -18,23 +20,34 @@ static long read_setting(const struct host *host, const char *name, long otherwi
     return text ? (long)g_ascii_strtoll(text, NULL, 10) : otherwise;
 }
 
-bool perf_access_has_cycles(const struct host *host)
+/** The nanoseconds that a cycle of a short loop takes, or 0 if cycles are not counted. */
+static double time_cycle(const struct host *host, int steps)
 {
-    // On a hybrid CPU the generic event covers the big cores only.
-    g_autofree char *small_cores = host_read(host, "/sys/bus/event_source/devices/cpu_atom/cpus");
-    if (small_cores)
-        return false;
     struct perf_event_attr attr = {.type = PERF_TYPE_HARDWARE,
                                    .config = PERF_COUNT_HW_CPU_CYCLES,
                                    .exclude_kernel = 1,
                                    .exclude_hv = 1};
     AUTO_FD int fd = host->perf_open(host, &attr, 0, -1);
     if (fd < 0)
-        return false;
-    for (volatile int step = 0; step < PROBE_STEPS; step++)
+        return 0;
+    uint64_t start = clock_thread_cpu(), cycles = 0;
+    for (volatile int step = 0; step < steps; step++)
         continue;
-    uint64_t cycles = 0;
-    return read(fd, &cycles, sizeof cycles) == sizeof cycles && cycles >= PROBE_STEPS / 8;
+    double ns = (double)MAX(clock_thread_cpu() - start, 1);
+    bool counted = read(fd, &cycles, sizeof cycles) == sizeof cycles && cycles >= PROBE_STEPS / 8;
+    return counted ? ns / (double)cycles : 0;
+}
+
+double perf_access_cycle_ns(const struct host *host)
+{
+    return time_cycle(host, TIMED_STEPS);
+}
+
+bool perf_access_has_cycles(const struct host *host)
+{
+    // On a hybrid CPU the generic event covers the big cores only.
+    g_autofree char *small_cores = host_read(host, "/sys/bus/event_source/devices/cpu_atom/cpus");
+    return !small_cores && time_cycle(host, PROBE_STEPS) > 0;
 }
 
 bool perf_access_is_granted(const struct host *host)

@@ -9,6 +9,9 @@
 /** Whether the cycles event counts on every CPU. Some hypervisors accept it and count nothing. */
 bool perf_access_has_cycles(const struct host *host);
 
+/** How long a cycle takes just now, in nanoseconds; 0 if they are not counted. */
+double perf_access_cycle_ns(const struct host *host);
+
 /** Whether this process may open even the least of events. */
 bool perf_access_is_granted(const struct host *host);
 

@@ -160,13 +160,6 @@ static void time_reading_alone(struct team *team, G_GNUC_UNUSED unsigned member,
     *result = READ_BYTES * 1e9 / time_batches(team, read_on);
 }
 
-static uint64_t thread_time(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return clock_ns(time);
-}
-
 /* No median here: a thread reads faster while another is interrupted. So one that had to share its
  * CPU gives no result. */
 static void time_reading_together(struct team *team, unsigned member, double *result)
@@ -175,11 +168,11 @@ static void time_reading_together(struct team *team, unsigned member, double *re
     if (!steps)
         return;
     const char *part = team->real->buffer + member * steps * READ_BYTES;
-    uint64_t used = thread_time(), start = clock_now(), elapsed;
+    uint64_t used = clock_thread_cpu(), start = clock_now(), elapsed;
     do
         read_bytes(part + done++ % steps * READ_BYTES, READ_BYTES);
     while ((elapsed = clock_now() - start) < team->duration_ns);
-    if (thread_time() - used >= elapsed - elapsed / 5)
+    if (clock_thread_cpu() - used >= elapsed - elapsed / 5)
         *result = (double)done * READ_BYTES * 1e9 / (double)elapsed;
 }
 

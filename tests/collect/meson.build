@@ -11,6 +11,7 @@ endforeach
 if x86 or arm64
   suites += {'name': 'stops', 'sources': files('test_stops.c') + workbench, 'depends': [confine]}
 endif
+suites += {'name': 'cycle_clock', 'sources': files('test_cycle_clock.c')}
 suites += {'name': 'pace', 'sources': files('test_pace.c')}
 suites += {'name': 'heap_sums',
            'sources': files('test_heap_sums.c', '../../lib/heap/channel.c',

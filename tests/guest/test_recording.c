@@ -27,9 +27,33 @@ static void assert_splits(const struct profile *profile, const char *event)
     assert_between(share_of(profile, "_start"), 0.99, 1);
 }
 
-TEST(hardware_cycles_split_three_to_one)
+TEST(samples_add_up_while_the_kernel_is_still_finding_their_period)
+{
+    const struct profile *profile = record(AS_ROOT, "-F 200 time known_arm64 loop 300000000");
+    assert_between((double)profile->sampled_ns, 290e6, 315e6);
+}
+
+static double figure_of(const char *function, const char *key)
+{
+    const char *report = shell("stallmap report a.stallmap --json");
+    const char *entry = strstr(strstr(report, "\"functions\": ["), text_of("\"%s\"", function));
+    return g_ascii_strtod(strchr(strstr(entry, text_of("\"%s\"", key)), ':') + 1, NULL);
+}
+
+static void assert_groups_count(void)
+{
+    double heavy = figure_of("heavy", "instructions"), light = figure_of("light", "instructions");
+    print_message("instructions: %.0f and %.0f\n", heavy, light);
+    assert_between(heavy / 450e6, 0.98, 1.02);
+    assert_between(light / 150e6, 0.98, 1.02);
+    assert_between(figure_of("heavy", "cpi"), 0.999, 1.001);
+    assert_contains(shell("stallmap report a.stallmap --json"), "\"cpi_basis\": \"measured\"");
+}
+
+TEST(cycles_and_sampled_groups_split_three_to_one)
 {
     assert_splits(record(AS_ROOT, "known_arm64 split 600000000"), "cycles");
+    assert_groups_count();
 }
 
 TEST(ptrace_splits_three_to_one)
@@ -108,7 +132,8 @@ TEST(commands_say_what_arm64_lacks)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        ON_WORKBENCH(hardware_cycles_split_three_to_one),
+        ON_WORKBENCH(cycles_and_sampled_groups_split_three_to_one),
+        ON_WORKBENCH(samples_add_up_while_the_kernel_is_still_finding_their_period),
         ON_WORKBENCH(ptrace_splits_three_to_one),
         ON_WORKBENCH(stacks_are_whole_in_threads_and_through_generated_code),
         ON_WORKBENCH(kernel_time_is_told_apart_as_calls_and_faults),
