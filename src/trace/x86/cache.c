@@ -190,9 +190,10 @@ void cache_commit(struct batch *batch)
     struct cache *cache = batch->cache;
     place_literals(&batch->in);
     resolve_links(batch);
-    bool written = arenas_commit(&cache->arenas, batch->arena, &batch->in.assembler) &&
-                   cache->counted->len <= MAX_COUNTERS &&
-                   (cache->ahead || lookups_write(cache->lookups, &cache->arenas));
+    bool written =
+        arenas_commit(&cache->arenas, batch->arena, &batch->in.assembler) &&
+        cache->counted->len <= MAX_COUNTERS &&
+        (cache->ahead || !cache->lookups || lookups_write(cache->lookups, &cache->arenas));
     for (unsigned i = 0; i < batch->placed->len; i++)
         for (enum mode mode = 0; written && mode < MODES; mode++)
             written = link_waiting(cache, batch->placed->pdata[i], mode);
