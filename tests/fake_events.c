@@ -157,7 +157,7 @@ void fake_thread(struct fake *fake, uint32_t pid, uint32_t tid, const char *name
 
 static void emit_sample(struct fake *fake, enum sample_kind kind, uint32_t stack, uint64_t weight)
 {
-    struct event_sample sample = {fake->pid, fake->tid, fake->now,  weight,
+    struct event_sample sample = {fake->pid, fake->tid, fake->now,   weight,
                                   stack,     kind,      fake->whole, 0};
     fake_emit(fake, (struct event){EVENT_SAMPLE, .sample = sample});
 }
