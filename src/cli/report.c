@@ -76,6 +76,9 @@ static void set_function(const struct argp_state *state, struct options *options
 
 static void settle_views(const struct argp_state *state, struct options *options)
 {
+    struct filter *filter = &options->request.reading.filter;
+    if (has_view(options, report_waits) && !filter->event)
+        filter->event = FILTER_TIME;
     if (!options->request.function)
         return;
     if (has_view(options, report_by_function) || has_view(options, report_by_module) ||
