@@ -118,6 +118,7 @@ char *html_report(const struct report *report, const struct html_options *option
     json_put_flag(data, "imported", report->profile->run.traits & RUN_IMPORTED);
     json_put_flag(data, "no_source", options->no_source);
     html_put_tree(data, report->profile, put_report(data, &whole));
+    html_put_counters(data, &whole);
     html_put_calls(data, report->profile);
     html_put_timeline(data, report->profile);
     html_put_memory(data, &whole, MEMORY_BYTES);

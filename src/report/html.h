@@ -30,6 +30,9 @@ void html_put_memory(json_object *object, const struct report *report, size_t by
 /** "tree", and "symbols" for the functions that are not in `listed`, a list of JSON functions. */
 void html_put_tree(json_object *object, const struct profile *profile, json_object *listed);
 
+/** "counters": the CPU's own top-down tree, and its shares in the run and in hot functions. */
+void html_put_counters(json_object *data, const struct report *report);
+
 /** "calls" and "timeline". */
 void html_put_calls(json_object *data, const struct profile *profile);
 void html_put_timeline(json_object *data, const struct profile *profile);

@@ -13,7 +13,7 @@ enum {
     CODE_BYTES = 3 << 20, /* of all functions, with their source */
     MOST_FUNCTIONS = 200,
     STUDIED_FUNCTIONS = 50, /* that also get their loops and their data */
-    MOST_ROWS = 6000,       /* of a function; a longer one keeps only its hottest parts */
+    MOST_ROWS = 4000,       /* of a function; a longer one keeps only its hottest parts */
     ROW_CONTEXT = 3,
     LINE_CONTEXT = 4,
     LONGEST_LINE = 240,
@@ -31,11 +31,17 @@ struct writer {
     size_t bytes;
 };
 
+/** A figure that is unavailable counts as 0. */
+static int compare_falling(double a, double b)
+{
+    return (fmax(a, 0) < fmax(b, 0)) - (fmax(a, 0) > fmax(b, 0));
+}
+
 static int compare_times(const void *left, const void *right)
 {
     const struct insn_diagnosis *const *a = left, *const *b = right;
-    double first = fmax((*a)->time, 0), second = fmax((*b)->time, 0);
-    return (first < second) - (first > second);
+    return compare_falling((*a)->time, (*b)->time)
+               ?: compare_falling((*a)->executions, (*b)->executions);
 }
 
 /** Keeps the hottest rows and their neighbours. `gaps` gets the offsets that follow a cut. */
@@ -47,11 +53,13 @@ static void keep_hottest(GArray *figures, struct table *gaps)
         g_ptr_array_add(order, &rows[i]);
     g_ptr_array_sort(order, compare_times);
     g_autofree bool *wanted = g_new0(bool, figures->len);
-    for (unsigned i = 0; i < MOST_ROWS / (2 * ROW_CONTEXT + 1); i++) {
+    for (unsigned i = 0, count = 0; count < MOST_ROWS; i++) {
         size_t at = (struct insn_diagnosis *)order->pdata[i] - rows;
         for (size_t near = at - MIN(at, ROW_CONTEXT);
-             near <= at + ROW_CONTEXT && near < figures->len; near++)
+             near <= at + ROW_CONTEXT && near < figures->len; near++) {
+            count += !wanted[near];
             wanted[near] = true;
+        }
     }
     unsigned kept = 0;
     for (unsigned i = 0; i < figures->len; i++) {
@@ -133,17 +141,20 @@ static void put_listing(struct writer *writer, json_object *object, const struct
     table_deinit(&gaps);
     json_object_object_add(object, "instructions", rows);
     json_object *problems = json_put_list(object, "problems");
-    for (unsigned i = 0; !writer->options->no_source && i < annotation->problems->len; i++)
+    for (unsigned i = 0; i < annotation->problems->len; i++)
         json_put_text(json_append_object(problems), "text", annotation->problems->pdata[i]);
     html_fit(object, "problems", FLOW_BYTES / 8);
 }
 
-static char *flow_view(const struct report *report)
+/** NULL if there is none. */
+static char *flow_view(const struct report *report, bool decoded)
 {
     if (report->profile->branches.recorded && !report->diagnosis->counts) {
         AUTO(recorded_flow) flow = recorded_flow_create(report->profile, report->function);
         return recorded_branches_json(report, flow);
     }
+    if (!decoded)
+        return NULL;
     AUTO(flow_summary)
     flow = flow_summary_create(report->diagnosis, report->profile, report->function);
     return branches_json(report, flow);
@@ -157,14 +168,15 @@ static void drop_members(json_object *list, const char *const *keys)
             json_object_object_del(json_object_array_get_idx(list, i), *key);
 }
 
-static void put_flow(json_object *object, const struct report *report)
+static void put_flow(json_object *object, const struct report *report, bool decoded)
 {
     static const char *const known[] = {"function", "file", "path", "line", "lines", NULL};
     static const char *const lists[] = {"branches", "loops", "blocks", "paths"};
-    json_object *view = html_parse(flow_view(report)), *flow = json_put_object(object, "flow");
+    json_object *view = html_parse(flow_view(report, decoded)),
+                *flow = json_put_object(object, "flow");
     json_object_object_add(flow, "basis", html_take(view, "basis"));
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
-        json_object *list = html_take(view, lists[i]);
+        json_object *list = html_take(view, lists[i]) ?: json_object_new_array();
         drop_members(list, known);
         json_object_object_add(flow, lists[i], list);
     }
@@ -178,9 +190,11 @@ static void put_loops(json_object *object, const struct report *report,
     AUTO(pipeline)
     pipeline = pipeline_create(report->profile, report->diagnosis, report->function, options->core);
     json_put_count(object, "loop_count", pipeline->loops->len);
-    g_array_set_size(pipeline->loops, MIN(pipeline->loops->len, MOST_LOOPS));
+    g_autoptr(GArray) hottest = g_array_copy(pipeline->loops);
+    struct pipeline shown = *pipeline;
+    shown.loops = g_array_set_size(hottest, MIN(hottest->len, MOST_LOOPS));
     json_object *view =
-        html_parse(pipeline_json(&(struct pipeline_view){report, pipeline, options->cpu, true, 0}));
+        html_parse(pipeline_json(&(struct pipeline_view){report, &shown, options->cpu, true, 0}));
     json_object *loops = json_object_object_get(view, "loops");
     for (size_t i = 0; i < json_object_array_length(loops); i++)
         drop_members(json_object_object_get(json_object_array_get_idx(loops, i), "instructions"),
@@ -199,9 +213,10 @@ static void append_function(struct writer *writer, const struct report *report)
     json_object *object = json_object_new_object();
     json_put_count(object, "id", report->function->id);
     put_listing(writer, object, report);
-    put_flow(object, report);
+    AUTO(error) undecoded = annotation_check_decoded(report);
+    put_flow(object, report, !undecoded);
     if (json_object_array_length(writer->code) < STUDIED_FUNCTIONS) {
-        if (writer->options->core)
+        if (writer->options->core && !undecoded)
             put_loops(object, report, writer->options);
         html_put_memory(object, report, MEMORY_BYTES);
     }

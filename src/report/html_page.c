@@ -1,6 +1,7 @@
 #include "report/html_page.h"
 
 #include "report/explain.h"
+#include "report/fit.h"
 
 extern const char page_script_bytes[], page_style_bytes[];
 
@@ -26,7 +27,7 @@ size_t html_size(json_object *value)
 
 json_object *html_parse(char *view)
 {
-    json_object *document = json_tokener_parse(view);
+    json_object *document = view ? json_tokener_parse(view) : NULL;
     g_free(view);
     return document ?: json_object_new_object();
 }
@@ -38,13 +39,13 @@ json_object *html_take(json_object *object, const char *key)
     return member;
 }
 
+/* Nearly all texts of such a length are the names of templates. */
 static void clip(json_object *value)
 {
     if (!json_object_is_type(value, json_type_string) ||
         g_utf8_strlen(json_object_get_string(value), -1) <= LONGEST_TEXT)
         return;
-    g_autofree char *start = g_utf8_substring(json_object_get_string(value), 0, LONGEST_TEXT - 1);
-    g_autofree char *clipped = g_strconcat(start, "\u2026", NULL);
+    g_autofree char *clipped = fit_symbol(json_object_get_string(value), LONGEST_TEXT);
     json_object_set_string(value, clipped);
 }
 

@@ -6,7 +6,7 @@
 /** Consumes the data, to which it adds the glossary. The caller frees the result. */
 char *html_page(json_object *data);
 
-/** Consumes the text of a JSON view, and returns its document. */
+/** Consumes the text of a JSON view, and returns its document: an empty one for NULL. */
 json_object *html_parse(char *view);
 
 /** Drops the end of a list until it takes about `bytes`, and counts the loss in the member

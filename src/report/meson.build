@@ -30,6 +30,7 @@ sources += files(
   'heap_json.c',
   'html.c',
   'html_code.c',
+  'html_counters.c',
   'html_diff.c',
   'html_page.c',
   'html_stacks.c',

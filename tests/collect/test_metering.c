@@ -10,6 +10,7 @@
 #include "collect/transcriber.h"
 #include "cpu/fake_samples.h"
 #include "host/perf_access.h"
+#include "report/html.h"
 #include "report/json_report.h"
 #include "report/meters.h"
 #include "workbench.h"
@@ -186,6 +187,11 @@ TEST(functions_that_run_for_long_get_their_own_counts_and_classes)
     assert_contains(shown(run, report_topdown), "    l3_miss_bound");
     g_autofree char *json = json_report(&(struct report){run->profile, .diagnosis = diagnosis});
     assert_contains(json, "\"basis\": \"measured\"");
+    g_autofree char *page = html_report(&(struct report){run->profile, .diagnosis = diagnosis},
+                                        &(struct html_options){0}, &(unsigned){0});
+    assert_contains(page, text_of("\"parts\":{\"$columns\":{\"id\":[0,%u,%u]",
+                                  function_named(run->profile, "chase")->id,
+                                  function_named(run->profile, "crunch")->id));
 }
 
 TEST(a_class_that_is_high_is_located_in_the_same_run)

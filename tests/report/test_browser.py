@@ -1,5 +1,6 @@
 """Uses the HTML pages in Chromium, as a reader would."""
 
+import json
 import os
 import platform
 import subprocess
@@ -135,6 +136,24 @@ class Pages(unittest.TestCase):
         self.assertEqual(self.browser.texts("tbody a")[0], "main")
         self.browser.press("/", *"WAL")
         self.assertEqual(self.browser.texts("tbody a"), ["walk"])
+
+    def test_measured_classes_open_down_to_dram_beside_estimated_causes(self) -> None:
+        start, rest = self.scene.read_text().split('id="data">')
+        data, end = json.loads(rest[:rest.index("<")]), rest[rest.index("<"):]
+        functions = data["report"]["functions"]["$columns"]
+        functions["topdown"][0]["basis"] = "measured"
+        levels = {"l1_bound": 0.05, "l3_miss_bound": 0.9}
+        data["counters"] = {
+            "tree": [{"name": name, "parent": "memory_bound", "meaning": "x"} for name in levels],
+            "parts": [{"id": functions["id"][0], "classes": [
+                {"name": name, "share": share, "high": share > 0.1}
+                for name, share in levels.items()]}]}
+        page = self.folder / "measured.html"
+        page.write_text(start + 'id="data">' + json.dumps(data).replace("<", "\\u003c") + end)
+        self.browser.open(page, "#functions?open=backend_bound+memory_bound")
+        self.assertEqual(self.browser.texts("tbody tr:first-child .matters"),
+                         ["98%", "98%", "90%", "~98%"])
+        self.assertIn("L3 miss bound", self.browser.texts("th"))
 
     @on_x86
     def test_a_link_opens_a_function_at_an_instruction(self) -> None:

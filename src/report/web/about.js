@@ -51,7 +51,7 @@ function contentsCard() {
     el(
       "p",
       "",
-      "It holds the command line, names of functions and files, and the machine code of ",
+      "It holds the command line, names of functions, files and hosts, and the machine code of ",
       `${counted(run.code.length, "function")}. `,
       quoted.length
         ? [
@@ -109,7 +109,7 @@ export function aboutView() {
     el("div", "halves", factsCard(), contentsCard()),
     el(
       "div",
-      "halves",
+      "halves thirds",
       sharesCard(
         "Modules",
         modules.map((each) => ({ ...each, detail: each.path })),
@@ -137,9 +137,9 @@ export function aboutView() {
       el(
         "div",
         "glossary",
-        run.terms.map(({ name }) =>
-          el("details", "", el("summary", "", label(name)), explanation(name)),
-        ),
+        run.terms
+          .toSorted((a, b) => label(a.name).localeCompare(label(b.name)))
+          .map(({ name }) => el("details", "", el("summary", "", label(name)), explanation(name))),
       ),
     ),
   ];

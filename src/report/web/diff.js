@@ -53,6 +53,12 @@ export function beyondNoise({ verdict }) {
  */
 function changeColumns(rows, estimated) {
   const most = rows.reduce((top, { change }) => Math.max(top, Math.abs(change ?? 0)), 0) || 1;
+  /**
+   * @param {Figure} value
+   * @param {Change} row
+   */
+  const side = (value, row) =>
+    value === 0 ? el("span", "none", "none") : figure(amount(value), estimated(row));
   /** @param {Change} row */
   const diverging = (row) =>
     el(
@@ -61,8 +67,8 @@ function changeColumns(rows, estimated) {
       el("span", { class: estimated(row) && "hatched", "--change": (row.change ?? 0) / most }),
     );
   return [
-    { title: "A", key: (row) => row.a, cell: (row) => figure(amount(row.a), estimated(row)) },
-    { title: "B", key: (row) => row.b, cell: (row) => figure(amount(row.b), estimated(row)) },
+    { title: "A", key: (row) => row.a, cell: (row) => side(row.a, row) },
+    { title: "B", key: (row) => row.b, cell: (row) => side(row.b, row) },
     {
       title: "B/A",
       key: (row) => row.ratio,
@@ -72,9 +78,9 @@ function changeColumns(rows, estimated) {
       title: "Change",
       key: (row) => row.change,
       classes: (row) => row.verdict,
-      cell: (row) =>
-        el("span", "gauge", figure(signed(row.change), estimated(row)), diverging(row)),
+      cell: (row) => figure(signed(row.change), estimated(row)),
     },
+    { title: "", classes: (row) => row.verdict, cell: diverging },
     {
       title: "Noise",
       term: "within_noise",

@@ -18,7 +18,7 @@ import { card, figure, gauge, lacking, leftOut, note, notices, tiles } from "./p
 import { imbalanceCard } from "./ranks.js";
 import { href } from "./route.js";
 import {
-  burstsAdvice,
+  cpiIsEstimated,
   functionHref,
   functionLink,
   functions,
@@ -28,8 +28,8 @@ import {
 } from "./run.js";
 import { table } from "./table.js";
 import { term } from "./terms.js";
-import { waitsCard } from "./timeline.js";
-import { classBar, classTree, colourOf, isEstimated } from "./topdown.js";
+import { classBar, classTree, colourOf } from "./topdown.js";
+import { waitsCard } from "./waits.js";
 
 const GRAVE_TOPICS = ["recording", "filter"];
 const HOTTEST = 8;
@@ -110,27 +110,25 @@ function runTiles() {
     recording.cpu_seconds !== null && [
       "CPU time",
       seconds(recording.cpu_seconds),
-      recording.kernel_share !== null && `${wholePercent(recording.kernel_share)} in the kernel`,
+      recording.perturbed
+        ? "slowed by counting"
+        : recording.kernel_share !== null &&
+          `${wholePercent(recording.kernel_share)} in the kernel`,
     ],
     ["Wall time", figure(seconds(recording.wall_seconds)), counted(threadCount, "thread")],
     [term("sample", "Samples"), exact(recording.samples), recording.event],
     [
       term("instructions"),
-      figure(count(recording.instructions), !recording.exact_counts),
-      recording.exact_counts
+      figure(count(recording.instructions), cpiIsEstimated(recording)),
+      !cpiIsEstimated(recording)
         ? "counted"
         : recording.bursts > 0 && counted(recording.bursts, "burst"),
     ],
     [
       term("cpi", "Cycles per instruction"),
-      figure(number(recording.cpi), cpiIsEstimated(run.report)),
+      figure(number(recording.cpi), cpiIsEstimated(recording)),
     ],
   ]);
-}
-
-/** @param {Verdict} verdict */
-export function cpiIsEstimated(verdict) {
-  return !run.report.recording.exact_counts && isEstimated(verdict);
 }
 
 function noFindings() {
@@ -151,7 +149,10 @@ function noFindings() {
 }
 
 function hottestCard() {
-  const hottest = run.report.functions.filter((func) => func.self).slice(0, HOTTEST);
+  const hottest = run.report.functions
+    .filter((func) => func.self)
+    .sort((a, b) => (b.self ?? 0) - (a.self ?? 0))
+    .slice(0, HOTTEST);
   /** @type {Column<Func>[]} */
   const columns = [
     { title: "Function", kind: "name", cell: (func) => functionLink(func) },
@@ -172,17 +173,17 @@ function hottestCard() {
 
 function classesCard() {
   const { report } = run;
-  if (report.topdown) return card(term("topdown", "How user time divides"), classTree(report));
-  return (
-    report.findings.length > 0 &&
-    card(null, lacking("No classes", sentence(report.recording.no_verdict ?? burstsAdvice())))
-  );
+  return report.topdown && card(term("topdown", "How user time divides"), classTree(report));
 }
 
 export function findingsView() {
   const { recording, findings, omitted } = run.report;
-  const all = run.report.notices.filter(({ text }) => text !== recording.no_verdict);
-  const grave = all.filter(({ topic }) => GRAVE_TOPICS.includes(topic ?? ""));
+  const all = run.report.notices.filter(
+    ({ text }) => findings.length || text !== recording.no_verdict,
+  );
+  const grave = all.filter(
+    ({ topic, text }) => GRAVE_TOPICS.includes(topic ?? "") || text === recording.no_verdict,
+  );
   const mild = all.filter((notice) => !grave.includes(notice));
   return [
     el(

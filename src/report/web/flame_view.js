@@ -20,24 +20,25 @@ import {
 import { href, remember } from "./route.js";
 import { functionHref, functionLink, functionOf, functions, run, weightName } from "./run.js";
 import { label, term } from "./terms.js";
-import { CLASSES, bottleneckOf, colourOf, isEstimated, shareOf } from "./topdown.js";
+import { BOTTLENECKS, bottleneckOf, colourOf, isEstimated, shareOf } from "./topdown.js";
 
 const COLOURED_MODULES = 7;
 const PLAIN = "var(--frame)";
 
-/** A caller takes its callees' bottleneck if that holds this share of its time. */
-const INHERITED_SHARE = 0.1;
+/** A frame has its function's bottleneck if this share of its time is its own. */
+const OWN_SHARE = 0.3;
+/** Otherwise it takes its callees' bottleneck if that holds this share of its time. */
+const INHERITED_SHARE = 0.4;
 
 /** @typedef {{colour: (node: FlameNode) => string, key: {colour: string, name: Child}[]}} Scheme */
 
 /**
- * A frame that spends most of its time in itself has its function's bottleneck. Any other has, paler,
- * the commonest one at or below it, so that colour leads down to the cause.
+ * A caller has, paler, the commonest bottleneck below it, so that colour leads down to the cause.
  * @param {FlameNode} root
  * @returns {Scheme}
  */
 function byBottleneck(root) {
-  const names = [...CLASSES, "kernel"];
+  const names = [...BOTTLENECKS, "kernel"];
   const kernel = new Set(run.report.modules.filter((each) => each.kernel).map(({ name }) => name));
   const own = new Map(
     [...functions.values()].map((func) => [
@@ -61,18 +62,19 @@ function byBottleneck(root) {
   }
   /** @param {FlameNode} node */
   const colour = (node) => {
+    const itself = names[own.get(node.func) ?? -1];
+    if (itself && node.own >= OWN_SHARE * node.total) return tint(colourOf(itself));
     const weights = sums.get(node) ?? [];
     const most = Math.max(...weights);
     const index = weights.indexOf(most);
     if (most < INHERITED_SHARE * node.total) return PLAIN;
-    const itself = index === own.get(node.func) && 2 * node.own >= node.total;
-    return tint(colourOf(names[index]), itself ? 1 : 0.12 + (0.45 * most) / node.total);
+    return tint(colourOf(names[index]), (0.5 * most) / node.total);
   };
   return {
     colour,
     key: [
       ...names.map((name) => ({ colour: tint(colourOf(name)), name: term(name) })),
-      { colour: PLAIN, name: "Too few samples to judge" },
+      { colour: PLAIN, name: "Mixed, or too few samples" },
     ],
   };
 }

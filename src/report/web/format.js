@@ -45,7 +45,9 @@ export const nanoseconds = ifKnown((value) =>
     ? `${value.toFixed(1)} ns`
     : scaled(value, 1000, [" ns", " µs", " ms", " s"]),
 );
-export const seconds = ifKnown((value) => (value ? nanoseconds(value * 1e9) : "0 s"));
+export const seconds = ifKnown((value) =>
+  Math.abs(value) >= 1e-10 ? nanoseconds(value * 1e9) : "0 s",
+);
 
 /** A tick's label, with no digits that it does not need. */
 export const plain = ifKnown((value) => String(Number(value.toPrecision(6))));

@@ -1,13 +1,13 @@
 /** One function: its figures, findings, code, loops, callers and callees. */
 
 import { el, joined, replace } from "./dom.js";
-import { cpiIsEstimated, findingCard } from "./findings.js";
+import { findingCard } from "./findings.js";
 import { count, counted, exact, number, percent, position, sentence } from "./format.js";
-import { Listing, noListing } from "./listing.js";
+import { Listing } from "./listing.js";
 import { branchesCard, loopCards, trailsOf } from "./loops.js";
 import { card, choice, figure, gauge, lacking, note, tiles } from "./parts.js";
 import { href } from "./route.js";
-import { codes, functionLink, functionOf, functions, naming, run } from "./run.js";
+import { codes, cpiIsEstimated, functionLink, functionOf, functions, naming, run } from "./run.js";
 import { table } from "./table.js";
 import { term } from "./terms.js";
 import { classTree } from "./topdown.js";
@@ -19,7 +19,7 @@ function functionTiles(func) {
     [term("self"), figure(percent(func.self)), !!func.samples && counted(func.samples, "sample")],
     [term("total"), figure(percent(func.total)), "with what it calls"],
     kernel > 0 && [term("kernel"), percent(kernel), "entered from here"],
-    [term("instructions"), figure(count(func.instructions), !run.report.recording.exact_counts)],
+    [term("instructions"), figure(count(func.instructions), cpiIsEstimated(func))],
     typeof func.calls === "number" && [term("calls"), exact(func.calls)],
     [
       term("cpi", "Cycles per instruction"),
@@ -107,7 +107,7 @@ function codeCards(code, at) {
       el(
         "p",
         "note keys",
-        "Click a line or an instruction to see the other. ",
+        listing.hasSource && "Click a line or an instruction to see the other. ",
         el("kbd", "", "↑ ↓"),
         " move ",
         el("kbd", "", "n"),
@@ -117,6 +117,29 @@ function codeCards(code, at) {
     loopCards(code),
     branchesCard(code, show),
   ];
+}
+
+/** @param {Func} func */
+function noListing(func) {
+  const { architecture } = run.report.recording;
+  const kernel = run.report.modules.some((each) => each.kernel && each.name === func.module);
+  if (kernel)
+    return lacking("No listing", "Kernel code is not recorded. The callers show what entered it.");
+  if (!["x86_64", "aarch64", "arm64"].includes(architecture)) {
+    return lacking(
+      "No listing",
+      "Only x86-64 and arm64 code can be listed. Time by source line works everywhere:",
+      "stallmap report --by line",
+    );
+  }
+  if (!func.self)
+    return lacking("No listing", "No sample landed in its own code. Its time is in what it calls.");
+  return lacking(
+    "No listing",
+    "The page lists only the hottest functions, of those whose code was " +
+      `recorded${run.imported ? " or could be found (see --symfs)" : ""}. To ask for this one:`,
+    `stallmap report -f @${func.id} --html function.html`,
+  );
 }
 
 /** @param {Func} func */

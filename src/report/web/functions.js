@@ -1,7 +1,7 @@
 /** The table of functions, whose top-down columns open level by level. */
 
-import { el, replace } from "./dom.js";
-import { cpiIsEstimated } from "./findings.js";
+import { el, joined, replace } from "./dom.js";
+
 import { count, counted, exact, number, percent, sentence, wholePercent } from "./format.js";
 import {
   card,
@@ -15,12 +15,22 @@ import {
   searchField,
 } from "./parts.js";
 import { remember } from "./route.js";
-import { burstsAdvice, codes, functionLink, functions, run, weightName } from "./run.js";
+import {
+  burstsAdvice,
+  codes,
+  cpiIsEstimated,
+  functionLink,
+  functions,
+  linkByName,
+  run,
+  weightName,
+} from "./run.js";
 import { table } from "./table.js";
 import { label, term } from "./terms.js";
 import { TOP_LEVEL, childrenOf, colourOf, isEstimated, matters, shareOf } from "./topdown.js";
 
 const FIRST_ROWS = 50;
+const EVENT_FUNCTIONS = 4;
 const LEVELS = ["l1", "l2", "l3", "memory"];
 /** The cycles that an access to each costs beyond L1, on a usual core. They only pick a highlight. */
 const USUAL_CYCLES = [0, 10, 45, 300];
@@ -32,7 +42,11 @@ function partsOf(name) {
   if (name === "memory_latency") return run.memory.total.samples ? LEVELS : [];
   const children = childrenOf(name);
   if (children.length < 2) return [];
-  return children.filter((child) => run.report.functions.some((func) => shareOf(func, child)));
+  return children.filter((child) =>
+    run.report.functions.some(
+      (func) => shareOf(func, child) || func.counted?.get(child)?.share === 0,
+    ),
+  );
 }
 
 /**
@@ -59,7 +73,7 @@ function shareColumn(name) {
       el(
         "span",
         { "--colour": colourOf(name) },
-        figure(wholePercent(shareOf(func, name)), isEstimated(func)),
+        figure(wholePercent(shareOf(func, name)), isEstimated(func, name)),
       ),
     classes: (func) => shareClasses(func, shareOf(func, name), matters(func, name)),
   };
@@ -100,7 +114,7 @@ function levelColumn(level) {
 
 /** @param {Func[]} rows */
 function basicColumns(rows) {
-  const { exact_counts: counts, perturbed } = run.report.recording;
+  const { perturbed } = run.report.recording;
   const has = (/** @type {keyof Func} */ key) => rows.some((func) => typeof func[key] === "number");
   /** @type {(Column<Func> | false)[]} */
   const columns = [
@@ -126,7 +140,7 @@ function basicColumns(rows) {
       title: "Instructions",
       term: "instructions",
       key: (func) => func.instructions,
-      cell: (func) => figure((perturbed ? exact : count)(func.instructions), !counts),
+      cell: (func) => figure((perturbed ? exact : count)(func.instructions), cpiIsEstimated(func)),
     },
     has("calls") && {
       title: "Calls",
@@ -200,6 +214,37 @@ function brackets(shown, before, open, toggle) {
   );
 }
 
+function eventsCard() {
+  /** @type {Column<SampledEvent>[]} */
+  const columns = [
+    { title: "Event", kind: "text", cell: (event) => el("code", "", event.name) },
+    { title: "Locates", kind: "text", cell: ({ locates }) => locates && term(locates) },
+    { title: "Samples", term: "sample", cell: (event) => exact(event.samples) },
+    {
+      title: "Where they fell",
+      kind: "name",
+      cell: (event) =>
+        joined(
+          event.functions
+            .slice(0, EVENT_FUNCTIONS)
+            .map(({ name, self }) => [linkByName(name), ` ${wholePercent(self)}`]),
+        ),
+    },
+  ];
+  const events = run.report.events.filter((event) => event.samples);
+  return (
+    events.length > 0 &&
+    card(
+      "Other sampled events",
+      table(columns, events),
+      note(
+        "For every view of one: ",
+        el("code", "", "stallmap report --event NAME --html event.html"),
+      ),
+    )
+  );
+}
+
 /** @param {URLSearchParams} query */
 export function functionsView(query) {
   const all = [...functions.values()];
@@ -270,6 +315,7 @@ export function functionsView(query) {
           },
         ]),
     card(null, holder),
+    eventsCard(),
     leftOut(
       run.function_count - all.length,
       "small function",

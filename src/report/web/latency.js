@@ -3,7 +3,7 @@
 import { columnChart } from "./charts.js";
 import { el, replace } from "./dom.js";
 import { exact, number, percent } from "./format.js";
-import { card, figure, note } from "./parts.js";
+import { card, choice, figure, note } from "./parts.js";
 import { term } from "./terms.js";
 
 /** In cycles. With 0, each bin is twice as wide as the last, as in `stallmap memory`. */
@@ -20,6 +20,15 @@ const CHARTED = 0.995;
  */
 function startOf(bin, width) {
   return width ? bin * width : bin && FIRST_BIN * 2 ** (bin - 1);
+}
+
+/**
+ * The same bins, with their shares of all latency: a few slow loads can hold most of it.
+ * @param {LatencyBin[]} bins
+ */
+function byCycles(bins) {
+  const mean = bins.reduce((sum, { from, share }) => sum + from * share, 0) || 1;
+  return bins.map((bin) => ({ ...bin, share: (bin.from * bin.share) / mean }));
 }
 
 /**
@@ -44,15 +53,19 @@ function binned(fine, width) {
 /**
  * @param {Memory} memory
  * @param {number} width
+ * @param {"loads" | "cycles"} measure what the heights are shares of
  */
-function histogram({ latency, basis }, width) {
+function histogram({ latency, basis }, width, measure) {
   const estimated = basis !== "measured";
-  const { shares, beyond } = binned(latency.bins, width);
+  const { shares, beyond } = binned(
+    measure === "loads" ? latency.bins : byCycles(latency.bins),
+    width,
+  );
   const labels = [...shares, 0].map((_, bin) => ({ at: bin, text: String(startOf(bin, 0)) }));
   const x = width
     ? { title: "Latency, cycles", to: shares.length, unit: 1 / width }
     : { title: "Latency, cycles (each bin twice the last)", to: shares.length, labels };
-  const y = { title: "Loads, %", to: Math.max(...shares) * 1.05, unit: 0.01 };
+  const y = { title: `Share of ${measure}, %`, to: Math.max(...shares) * 1.05, unit: 0.01 };
   return [
     columnChart(
       { x, y, estimated },
@@ -66,7 +79,7 @@ function histogram({ latency, basis }, width) {
             "",
             `${exact(startOf(bin, width))} to ${exact(startOf(bin + 1, width) - 1)} cycles`,
           ),
-          el("p", "", figure(percent(value), estimated), " of loads"),
+          el("p", "", figure(percent(value), estimated), ` of ${measure}`),
         ],
       })),
     ),
@@ -74,10 +87,7 @@ function histogram({ latency, basis }, width) {
       "The mean is ",
       figure(number(latency.mean_cycles), estimated),
       " cycles. ",
-      beyond > 1e-4 && [
-        figure(percent(beyond), estimated),
-        " of loads are slower than the chart shows.",
-      ],
+      beyond > 1e-4 && [figure(percent(beyond), estimated), ` of ${measure} lie beyond the chart.`],
     ),
   ];
 }
@@ -85,16 +95,24 @@ function histogram({ latency, basis }, width) {
 /** @param {Memory} memory */
 export function latencyCard(memory) {
   if (!memory.latency.bins.length) return null;
-  const holder = el("div", "column", histogram(memory, 0));
+  /** @type {"loads" | "cycles"} */
+  let measure = "loads";
+  const holder = el("div", "column", histogram(memory, 0, measure));
   const chosen = el("output", "", "doubling");
   const slider = el("input", { type: "range", min: 0, max: WIDTHS.length - 1, value: 0 });
-  slider.addEventListener("input", () => {
+  const draw = () => {
     const width = WIDTHS[slider.valueAsNumber];
     slider.ariaValueText = chosen.value = width
       ? `${width} cycle${width > 1 ? "s" : ""}`
       : "doubling";
-    replace(holder, histogram(memory, width));
-  });
+    replace(holder, histogram(memory, width, measure));
+  };
+  slider.addEventListener("input", draw);
+  /** @param {"loads" | "cycles"} value */
+  const weigh = (value) => {
+    measure = value;
+    draw();
+  };
   return card(
     null,
     el(
@@ -102,6 +120,15 @@ export function latencyCard(memory) {
       "toolbar",
       el("h2", "", term("latency_histogram", "Load latency")),
       el("span", "spacer"),
+      choice(
+        "By",
+        [
+          ["loads", "Loads"],
+          ["cycles", "Cycles"],
+        ],
+        measure,
+        weigh,
+      ),
       el("label", "control", "Bin", slider, chosen),
     ),
     holder,

@@ -11,29 +11,17 @@ import {
   shortName,
   wholePercent,
 } from "./format.js";
-import { figure, lacking, notices } from "./parts.js";
+import { figure, notices } from "./parts.js";
 import { remember } from "./route.js";
-import { linesOf, linkByName, run } from "./run.js";
+import { linkByName, run } from "./run.js";
+import { heat, heatHeading, placeKey, sourceTable } from "./source.js";
 import { term } from "./terms.js";
 import { colourOf } from "./topdown.js";
 
 const ALWAYS_WHOLE = 120; /* instructions */
 const CONTEXT = 3;
 const SHORTEST_FOLD = 6;
-const LINE_CONTEXT = 4;
 const NOTABLE_SHARE = 0.02;
-
-/**
- * @param {Figure} time
- * @param {number} most
- */
-function heat(time, most) {
-  return el(
-    "td",
-    { class: "heat", "--heat": (time ?? 0) / (most || 1) },
-    time ? percent(time) : "",
-  );
-}
 
 /**
  * Scrolls only the pane, where scrollIntoView would move the page too.
@@ -48,8 +36,14 @@ function reveal(pane, row) {
   }
 }
 
-/** @param {{file: Figure, line: Figure}} place */
-const placeKey = ({ file, line }) => `${file}:${line}`;
+/**
+ * An exact run's times are perturbed, so its heat is each instruction's share of those that ran.
+ * @param {Instruction[]} rows
+ */
+function heatedByCount(rows) {
+  const all = rows.reduce((sum, row) => sum + (row.executions ?? 0), 0) || 1;
+  return rows.map((row) => ({ ...row, time: (row.executions ?? 0) / all }));
+}
 
 export class Listing {
   /**
@@ -58,7 +52,9 @@ export class Listing {
    */
   constructor(code, at) {
     this.code = code;
-    this.rows = code.instructions;
+    this.rows = run.report.recording.perturbed
+      ? heatedByCount(code.instructions)
+      : code.instructions;
     this.indexes = new Map(this.rows.map((row, index) => [row.address, index]));
     this.most = Math.max(...this.rows.map((row) => row.time ?? 0));
     this.chosen =
@@ -165,89 +161,10 @@ export class Listing {
   }
 
   draw() {
-    replace(this.sourcePane, this.hasSource && this.sourceTable());
+    const source = sourceTable(this.rows, this.marked, (index) => this.choose(index));
+    this.lineElements = source.lineElements;
+    replace(this.sourcePane, source.element);
     replace(this.codePane, this.codeTable());
-  }
-
-  /** The lines that have code: by file, hottest first, and then by number. */
-  linesByFile() {
-    /** @type {Map<number, Map<number, {time: number, hottest: number, marked: boolean}>>} */
-    const files = new Map();
-    this.rows.forEach(({ file, line, time }, index) => {
-      if (file === null || line === null) return;
-      const lines = files.get(file) ?? new Map();
-      const sum = lines.get(line) ?? { time: 0, hottest: index, marked: false };
-      sum.time += time ?? 0;
-      sum.marked ||= this.marked.has(index);
-      if ((time ?? 0) > (this.rows[sum.hottest].time ?? 0)) sum.hottest = index;
-      files.set(file, lines.set(line, sum));
-    });
-    return [...files]
-      .map(([file, lines]) => ({
-        file,
-        lines,
-        time: [...lines.values()].reduce((sum, { time }) => sum + time, 0),
-      }))
-      .sort((a, b) => b.time - a.time);
-  }
-
-  sourceTable() {
-    const files = this.linesByFile();
-    const most = Math.max(
-      ...files.flatMap(({ lines }) => [...lines.values()].map(({ time }) => time)),
-    );
-    this.lineElements.clear();
-    return el(
-      "table",
-      "",
-      files.map(({ file, lines }) => {
-        const { path } = run.sources[file];
-        const text = linesOf(file);
-        const near = [...lines].flatMap(([line, { time }]) =>
-          !text.size
-            ? time
-              ? [line]
-              : []
-            : Array.from({ length: 2 * LINE_CONTEXT + 1 }, (_, i) => line - LINE_CONTEXT + i),
-        );
-        const numbers = [...new Set(near)]
-          .filter((line) => text.has(line) || lines.has(line))
-          .sort((a, b) => a - b);
-        return (
-          numbers.length > 0 &&
-          el(
-            "tbody",
-            "",
-            el(
-              "tr",
-              "",
-              el("th", "", term("time")),
-              el("th", { colspan: 2, class: "text", title: path }, path.split("/").pop()),
-            ),
-            numbers.map((line, index) => {
-              const sum = lines.get(line);
-              const gap = text.size > 0 && index > 0 && numbers[index - 1] < line - 1;
-              const row = el(
-                "tr",
-                {
-                  class: [
-                    sum ? "has-code" : "",
-                    sum?.marked ? "marked" : "",
-                    gap ? "after-gap" : "",
-                  ].join(" "),
-                  onclick: () => this.choose(sum?.hottest),
-                },
-                heat(sum?.time ?? 0, most),
-                el("td", "number", line),
-                el("td", "text", text.get(line)),
-              );
-              this.lineElements.set(placeKey({ file, line }), row);
-              return row;
-            }),
-          )
-        );
-      }),
-    );
   }
 
   /** The columns of figures that any instruction has. */
@@ -267,7 +184,14 @@ export class Listing {
             "Cycles",
             (row) => timings.has(row.address) && figure(exact(timings.get(row.address)?.latency)),
           ],
-          ["port_pressure", "Ports", (row) => timings.get(row.address)?.ports],
+          [
+            "port_pressure",
+            "Ports",
+            (row) => {
+              const ports = timings.get(row.address)?.ports;
+              return ports && el("span", { class: "ports", title: ports }, ports);
+            },
+          ],
         ]
       : [
           [
@@ -416,7 +340,7 @@ export class Listing {
         el(
           "tr",
           "",
-          el("th", "", term("time")),
+          heatHeading(),
           columns.map(([name, title]) => el("th", "", term(name, title))),
           el("th", "", "Address"),
           el("th", "text", "Instruction"),
@@ -443,27 +367,4 @@ export class Listing {
         : []),
     ]);
   }
-}
-
-/** @param {Func} func */
-export function noListing(func) {
-  const { architecture } = run.report.recording;
-  const kernel = run.report.modules.some((each) => each.kernel && each.name === func.module);
-  if (kernel)
-    return lacking("No listing", "Kernel code is not recorded. The callers show what entered it.");
-  if (architecture !== "x86_64") {
-    return lacking(
-      "No listing",
-      "Only x86-64 code can be listed. Time by source line works everywhere:",
-      "stallmap report --by line",
-    );
-  }
-  if (!func.self)
-    return lacking("No listing", "No sample landed in its own code. Its time is in what it calls.");
-  return lacking(
-    "No listing",
-    "The page lists only the hottest functions, of those whose code was " +
-      `recorded${run.imported ? " or could be found (see --symfs)" : ""}. To ask for this one:`,
-    `stallmap report -f @${func.id} --html function.html`,
-  );
 }

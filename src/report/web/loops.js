@@ -46,8 +46,12 @@ export function trailsOf(code) {
         name: `Path ${index + 1}`,
         addresses: addressesOf(code, path),
         detail: joined([
-          [figure(wholePercent(path.share), true), " of the ", term("hot_paths", "paths taken")],
-          counted(path.instructions, "instruction"),
+          [
+            figure(wholePercent(path.share), estimated),
+            " of the ",
+            term("hot_paths", "paths taken"),
+          ],
+          !!path.instructions && counted(path.instructions, "instruction"),
           path.cycles !== null && [figure(number(path.cycles), estimated), " cycles"],
         ]),
       })),
@@ -174,19 +178,38 @@ function loopCard(loop, index) {
   );
 }
 
+/** @param {PortUse[]} uses */
+function portUseCard(uses) {
+  return (
+    uses.length > 0 &&
+    card(
+      term("port_pressure", "Ports, as counters saw them"),
+      table(
+        [
+          { title: "Ports", kind: "name", cell: (use) => el("code", "", use.ports) },
+          { title: "Measured", cell: (use) => figure(number(use.measured)) },
+          { title: "Predicted", cell: (use) => figure(number(use.predicted), true) },
+        ],
+        uses,
+      ),
+      note("Micro-ops a cycle: measured over the whole function, and predicted for loop 1."),
+    )
+  );
+}
+
 /** @param {Code} code */
 export function loopCards({ pipeline, loop_count: loopCount = 0, id }) {
   const command = `stallmap pipeline -f @${id}`;
   if (!pipeline) {
     return note(
-      "The page predicts the loops of only the hottest functions, and only on a known core. See ",
+      "The page predicts the loops of only the hottest functions, and only for x86-64. See ",
       el("code", "", command),
       ".",
     );
   }
   return (
     pipeline.loops.length > 0 && [
-      el("div", "halves", pipeline.loops.map(loopCard)),
+      el("div", "halves", pipeline.loops.map(loopCard), portUseCard(pipeline.port_use)),
       notices(pipeline.notices.filter(({ topic }) => topic === "pipeline")),
       note(
         `Predicted for ${pipeline.cpu.core}, with every load in L1 and every branch guessed right.`,

@@ -11,6 +11,7 @@ import { functionsView } from "./functions.js";
 import { heapView } from "./heap.js";
 import { memoryView } from "./memory.js";
 import { ranksView } from "./ranks.js";
+import { regionsView } from "./regions.js";
 import { functionHref, functions, indexRun, run } from "./run.js";
 import { startShell } from "./shell.js";
 import { timelineView } from "./timeline.js";
@@ -28,6 +29,9 @@ function startReport() {
       { name: "timeline", title: "Timeline", render: timelineView },
       { name: "memory", title: "Memory", render: memoryView },
       { name: "heap", title: "Heap", render: heapView },
+      ...(run.report.regions.length
+        ? [{ name: "regions", title: "Regions", render: regionsView }]
+        : []),
       ...(run.report.imbalance ? [{ name: "ranks", title: "Ranks", render: ranksView }] : []),
       { name: "about", title: "About", render: aboutView },
     ],

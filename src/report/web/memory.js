@@ -132,6 +132,19 @@ function strideBars({ strides, irregular_strides: irregular }, estimated) {
  * @param {DataObject} object
  * @param {boolean} estimated
  */
+function fieldsPart(object, estimated) {
+  const { fields, element_bytes: size } = object;
+  if (!fields.length || !size)
+    return note("Neither its type nor its strides show an element size.");
+  if (fields[0].bytes === size && !fields[0].name)
+    return note(`Elements of ${counted(size, "byte")} are used whole.`);
+  return layoutDiagram(object, estimated);
+}
+
+/**
+ * @param {DataObject} object
+ * @param {boolean} estimated
+ */
 function objectCard(object, estimated) {
   return card(
     el("span", "symbol", object.name),
@@ -143,9 +156,7 @@ function objectCard(object, estimated) {
         "div",
         "",
         el("h3", "", term("fields", "Fields, by share of accesses")),
-        object.fields.length && object.element_bytes
-          ? layoutDiagram(object, estimated)
-          : note("Its accesses show no element size. With -g, types can give one."),
+        fieldsPart(object, estimated),
       ),
       object.irregular_strides !== null &&
         el(
@@ -167,6 +178,7 @@ function objectCards({ objects, basis }) {
         ((object.stall ?? 0) >= WORTH_A_CHART ||
           (object.region !== "stack" && (object.accesses ?? 0) >= WORTH_A_CHART)),
     )
+    .sort((a, b) => (b.stall ?? 0) - (a.stall ?? 0))
     .slice(0, CHARTED_OBJECTS)
     .map((object) => objectCard(object, basis !== "measured"));
 }
@@ -319,8 +331,8 @@ function accessViews(memory) {
     ]),
     objectsCard(memory),
     memory.shared_lines.slice(0, CHARTED_OBJECTS).map(sharedCard),
-    objectCards(memory),
     el("div", "halves", latencyCard(memory), workingSetCard(memory.working_set)),
+    objectCards(memory),
     card(
       "Regions",
       table(

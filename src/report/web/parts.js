@@ -11,7 +11,7 @@ import { remember } from "./route.js";
  */
 export function figure(text, estimated = false) {
   if (text === UNAVAILABLE) return el("span", { class: "none", title: "Not available" }, text);
-  return estimated ? el("span", "estimate", text.startsWith("<") ? text : `~${text}`) : text;
+  return estimated ? el("span", "estimate", /^[<+−]/.test(text) ? text : `~${text}`) : text;
 }
 
 /**
@@ -37,7 +37,12 @@ export function bar(share, { colour, estimated } = {}) {
  * @param {{colour?: string, estimated?: boolean}} [look]
  */
 export function gauge(text, share, look = {}) {
-  return el("span", "gauge", el("span", "", figure(text, look.estimated)), bar(share, look));
+  return el(
+    "span",
+    "gauge",
+    el("span", "", figure(text, look.estimated)),
+    text !== UNAVAILABLE && bar(share, look),
+  );
 }
 
 /** @param {string} colour */

@@ -20,6 +20,10 @@ export function indexRun() {
     functions.set(func.id, func);
     if (!namesakes.get(func.name)?.push(func)) namesakes.set(func.name, [func]);
   }
+  for (const { id, classes } of run.counters?.parts ?? []) {
+    const verdict = id ? functions.get(id) : run.report;
+    if (verdict) verdict.counted = new Map(classes.map((each) => [each.name, each]));
+  }
   for (const code of run.code) codes.set(code.id, code);
 }
 
@@ -80,6 +84,14 @@ export function linesOf(file) {
   return lines;
 }
 
+/**
+ * Whether instructions and CPI are estimates, and not counts.
+ * @param {Func | Recording} subject
+ */
+export function cpiIsEstimated(subject) {
+  return !run.report.recording.exact_counts && subject.cpi_basis !== "measured";
+}
+
 /** What the shares are of. */
 export function weightName() {
   return run.tree.timed ? "CPU time" : run.report.recording.event || "events";
@@ -88,8 +100,5 @@ export function weightName() {
 /** How to record so that there are causes, paths and data. */
 export function burstsAdvice() {
   if (run.imported) return "A perf.data holds no bursts. Record the program with stallmap itself.";
-  return (
-    "It comes from bursts: record half a second of work or more, on x86-64, without " +
-    "--no-trace or --exact."
-  );
+  return "Only bursts see this. Record a longer run, on x86-64, without --no-trace or --exact.";
 }

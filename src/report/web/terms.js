@@ -7,24 +7,17 @@ import { tipped } from "./tip.js";
 
 /** @type {Record<string, string>} */
 const LABELS = {
-  cpi: "CPI",
-  tlb: "TLB",
   frontend: "Fetch",
   frontend_bound: "Front end",
   backend_bound: "Back end",
   memory_bound: "Memory",
   core_bound: "Core",
-  memory_latency: "Memory latency",
   uops: "Micro-ops",
   topdown: "Top-down",
-  lbr: "LBR",
-  pebs: "PEBS",
-  ibs: "IBS",
-  l1: "L1",
-  l2: "L2",
-  l3: "L3",
   memory: "DRAM",
 };
+
+const ACRONYMS = /\b(l[123]|[di]?tlb|cpi|lbr|pebs|ibs|dram|dsb|mite|lcp|ms|fp|smt|amx)\b/g;
 
 /** What the page's own columns and charts mean. */
 const OWN_TERMS = {
@@ -49,7 +42,7 @@ const terms = new Map(page.terms.map((entry) => [entry.name, entry]));
 
 /** @param {string} name */
 export function label(name) {
-  const words = name.replaceAll("_", " ");
+  const words = name.replaceAll("_", " ").replace(ACRONYMS, (word) => word.toUpperCase());
   return LABELS[name] ?? words.charAt(0).toUpperCase() + words.slice(1);
 }
 
@@ -64,7 +57,11 @@ export function termNamed(name) {
  */
 export function explanation(name) {
   const entry = terms.get(name);
-  const own = /** @type {Record<string, string>} */ (OWN_TERMS)[name];
+  const counted = page.counters?.tree.find((each) => each.name === name)?.meaning;
+  const own =
+    /** @type {Record<string, string>} */ (OWN_TERMS)[name] ??
+    (counted &&
+      `${sentence(counted)} Counters measure it. This far down, siblings overlap, and need not add up to their parent.`);
   if (!entry) return [el("strong", "", label(name)), own && el("p", "", own)];
   return [
     el("strong", "", `${label(name)}: ${entry.summary}`),

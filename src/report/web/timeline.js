@@ -1,23 +1,15 @@
-/** What each thread did when, and where threads waited. */
+/** What each thread did when. */
 
 import { seriesColour, ticks } from "./charts.js";
 import { blankCanvas, colourResolver, el, replace, whenSized } from "./dom.js";
-import {
-  count,
-  counted,
-  exact,
-  nanoseconds,
-  percent,
-  plain,
-  seconds,
-  shortName,
-} from "./format.js";
-import { card, choice, gauge, lacking, leftOut, legend, note, stackLine, swatch } from "./parts.js";
-import { functionLink, functions, linkByName, run, weightName } from "./run.js";
+import { count, counted, exact, nanoseconds, percent, plain, shortName } from "./format.js";
+import { card, choice, gauge, lacking, legend, note, swatch } from "./parts.js";
+import { functionLink, functions, run, weightName } from "./run.js";
 import { table } from "./table.js";
 import { label, term } from "./terms.js";
 import { hideTip, showTipAtPointer } from "./tip.js";
-import { CLASSES, bottleneckOf, colourOf } from "./topdown.js";
+import { BOTTLENECKS, bottleneckOf, colourOf } from "./topdown.js";
+import { waitsCard } from "./waits.js";
 
 /* What a cell has in place of a function. */
 const [OTHER, KERNEL, BLOCKED, READY] = [0, -1, -2, -3];
@@ -30,6 +22,8 @@ const ACTIVITIES = new Map([
 const COLOURED_FUNCTIONS = 8;
 const LANES_AT_A_TIME = 24;
 const FEW_LANES = 8;
+const WAIT_BANDS = 2; /* the last of a scheme */
+const LEAST_PIXELS = 4;
 const TIP_ROWS = 5;
 
 /** @typedef {{name: Child, colour: string}} Band */
@@ -69,10 +63,10 @@ function byFunction() {
 
 function byBottleneck() {
   const classes = new Map(
-    run.report.functions.map((func) => [func.id, CLASSES.indexOf(bottleneckOf(func) ?? "")]),
+    run.report.functions.map((func) => [func.id, BOTTLENECKS.indexOf(bottleneckOf(func) ?? "")]),
   );
   return schemeWith(
-    CLASSES.map((name) => ({ name: term(name, label(name)), colour: colourOf(name) })),
+    BOTTLENECKS.map((name) => ({ name: term(name, label(name)), colour: colourOf(name) })),
     (id) => classes.get(id) ?? -1,
   );
 }
@@ -231,12 +225,16 @@ class Timeline {
               full,
               stack.reduce((sum, weight) => sum + weight),
             );
+          // A thread that ran only briefly must still show.
+          const ran = stack.slice(0, -WAIT_BANDS).reduce((sum, weight) => sum + weight);
+          const boost = Math.max(LEAST_PIXELS / (ran * scale), 1);
           let top = height;
           stack.forEach((weight, band) => {
             context.fillStyle = colours[band];
-            top -= weight * scale;
-            if (weight)
-              context.fillRect(edge(slot), top, edge(slot + 1) - edge(slot) || 1, weight * scale);
+            if (!weight) return;
+            const size = weight * scale * (band < stack.length - WAIT_BANDS ? boost : 1);
+            top -= size;
+            context.fillRect(edge(slot), top, edge(slot + 1) - edge(slot) || 1, size);
           });
         });
       },
@@ -376,46 +374,6 @@ class Timeline {
         ),
     );
   }
-}
-
-/** @param {string} title */
-export function waitsCard(title) {
-  const { waits, omitted } = run.report;
-  /** @type {Record<string, string>} */
-  const reasons = {
-    sleep: "Asleep",
-    uninterruptible: "Uninterruptible",
-    stopped: "Stopped",
-    cpu: "For a CPU",
-  };
-  return (
-    waits.length > 0 &&
-    card(
-      title,
-      table(
-        [
-          {
-            title: "Stack",
-            kind: "name",
-            cell: (wait) =>
-              wait.stack
-                ? stackLine(wait.stack, linkByName)
-                : el(
-                    "span",
-                    "soft",
-                    wait.reason === "cpu" ? "Ready to run, but every CPU was busy" : "Unknown",
-                  ),
-          },
-          { title: "Reason", kind: "text", cell: (wait) => reasons[wait.reason] ?? wait.reason },
-          { title: "Threads", cell: (wait) => exact(wait.threads) },
-          { title: "Waited", term: "waited", cell: (wait) => seconds(wait.seconds) },
-        ],
-        waits,
-        { first: 8 },
-      ),
-      leftOut(omitted?.waits, "shorter wait", "stallmap report --waits"),
-    )
-  );
 }
 
 export function timelineView() {

@@ -7,7 +7,7 @@ import { bar, figure, swatch } from "./parts.js";
 import { label, term, termNamed } from "./terms.js";
 import { tipped } from "./tip.js";
 
-export const CLASSES = [
+const CLASSES = [
   "retiring",
   "bad_speculation",
   "frontend_bound",
@@ -22,29 +22,61 @@ export const TOP_LEVEL = [
   "backend_bound",
   "unexplained",
 ];
+/** What bottleneckOf can give, in this page. */
+export const BOTTLENECKS = page.counters?.parts.some(
+  ({ classes }) => !classes.some(({ name, share }) => name === "memory_bound" && share !== null),
+)
+  ? [...CLASSES, "backend_bound"]
+  : CLASSES;
 const BACK_END = ["memory_bound", "core_bound"];
 
 /** In a class that matters, so does a cause with this part of it, as in `report --topdown`. */
 const LEADING_PART = 0.3;
 
-/** @param {string} name */
+/** The parent of each class that the CPU's counters measure below the first level. */
+const countedParents = new Map(page.counters?.tree.map(({ name, parent }) => [name, parent]));
+
+/**
+ * The classes that counters measure, and then the causes that bursts estimate.
+ * @param {string} name
+ */
 export function childrenOf(name) {
   if (name === "backend_bound") return BACK_END;
-  return page.terms.filter((entry) => entry.class === name).map((entry) => entry.name);
+  const counted = [...countedParents]
+    .filter(([, parent]) => parent === name)
+    .map(([child]) => child);
+  const causes = page.terms.filter((entry) => entry.class === name).map((entry) => entry.name);
+  return [...new Set([...counted, ...causes])];
+}
+
+/**
+ * Some CPUs measure the back end only as a whole.
+ * @param {Verdict} verdict
+ */
+function classesOf(verdict) {
+  return shareOf(verdict, "memory_bound") === null ? TOP_LEVEL : CLASSES;
 }
 
 /**
  * The colour of a class, or of the class that a cause is part of.
- * @param {string | null} name
+ * @param {string} name
+ * @returns {string}
  */
 export function colourOf(name) {
-  const own = name && (termNamed(name)?.class ?? name);
-  return own ? `var(--${own.replaceAll("_", "-")}, var(--neutral))` : "var(--neutral)";
+  const parent = !CLASSES.includes(name) && (termNamed(name)?.class ?? countedParents.get(name));
+  return parent ? colourOf(parent) : `var(--${name.replaceAll("_", "-")}, var(--neutral))`;
 }
 
-/** @param {Verdict} verdict */
-export function isEstimated(verdict) {
-  return verdict.topdown?.basis !== "measured";
+/**
+ * Causes are estimates even where the classes are measured.
+ * @param {Verdict} verdict
+ * @param {string} [name]
+ */
+export function isEstimated(verdict, name = "") {
+  return (
+    verdict.topdown?.basis !== "measured" ||
+    (name in (verdict.causes ?? {}) && !verdict.counted?.has(name))
+  );
 }
 
 /**
@@ -53,7 +85,9 @@ export function isEstimated(verdict) {
  * @returns {Figure}
  */
 export function shareOf(verdict, name) {
-  const share = verdict.topdown?.[name] ?? verdict.causes?.[name] ?? null;
+  const counted = verdict.counted?.get(name);
+  const share =
+    verdict.topdown?.[name] ?? (counted ? counted.share : (verdict.causes?.[name] ?? null));
   if (share !== null || name !== "backend_bound") return share;
   const [memory, core] = BACK_END.map((part) => shareOf(verdict, part));
   return memory === null || core === null ? null : memory + core;
@@ -65,9 +99,9 @@ export function shareOf(verdict, name) {
  * @returns {boolean}
  */
 export function matters(verdict, name) {
-  if (verdict.matters?.includes(name)) return true;
+  if (verdict.matters?.includes(name) || verdict.counted?.get(name)?.high) return true;
   if (name === "backend_bound") return BACK_END.some((part) => matters(verdict, part));
-  const parent = termNamed(name)?.class;
+  const parent = !verdict.counted?.has(name) && termNamed(name)?.class;
   return (
     !!parent &&
     matters(verdict, parent) &&
@@ -81,8 +115,8 @@ export function matters(verdict, name) {
  */
 export function bottleneckOf(verdict) {
   if (!verdict.topdown) return null;
-  const notable = CLASSES.filter((name) => matters(verdict, name));
-  return (notable.length ? notable : CLASSES).reduce((best, name) =>
+  const notable = classesOf(verdict).filter((name) => matters(verdict, name));
+  return (notable.length ? notable : classesOf(verdict)).reduce((best, name) =>
     (shareOf(verdict, name) ?? 0) > (shareOf(verdict, best) ?? 0) ? name : best,
   );
 }
@@ -94,7 +128,7 @@ export function bottleneckOf(verdict) {
 export function classBar(verdict) {
   if (!verdict.topdown) return null;
   const estimated = isEstimated(verdict);
-  const parts = CLASSES.filter((name) => shareOf(verdict, name));
+  const parts = classesOf(verdict).filter((name) => shareOf(verdict, name));
   const details = () =>
     parts.map((name) =>
       el(
@@ -124,7 +158,6 @@ const WORTH_A_ROW = 0.005;
  * @param {Verdict} verdict
  */
 export function classTree(verdict) {
-  const estimated = isEstimated(verdict);
   /**
    * @param {string} name
    * @param {number} depth
@@ -135,8 +168,11 @@ export function classTree(verdict) {
       "div",
       { class: matters(verdict, name) && "matters", "--depth": depth },
       el("span", "", !depth && swatch(colourOf(name)), term(name)),
-      el("span", "", figure(roughPercent(shareOf(verdict, name)), estimated)),
-      bar(shareOf(verdict, name), { colour: colourOf(name), estimated }),
+      el("span", "", figure(roughPercent(shareOf(verdict, name)), isEstimated(verdict, name))),
+      bar(shareOf(verdict, name), {
+        colour: colourOf(name),
+        estimated: isEstimated(verdict, name),
+      }),
     ),
     matters(verdict, name) &&
       childrenOf(name).length > 1 &&
@@ -147,6 +183,6 @@ export function classTree(verdict) {
   return el(
     "div",
     "tree",
-    CLASSES.map((name) => branch(name, 0)),
+    classesOf(verdict).map((name) => branch(name, 0)),
   );
 }

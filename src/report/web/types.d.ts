@@ -31,10 +31,18 @@ interface Term {
   remedy: string | null;
 }
 
+interface CountedClass {
+  name: string;
+  share: Figure;
+  high: boolean;
+}
+
 interface Verdict {
   topdown?: ({ basis: Basis } & Record<string, Figure>) | null;
   causes?: Record<string, Figure> | null;
   matters?: string[] | null;
+  /** Where the classes are measured: the shares of the CPU's own tree, by name. */
+  counted?: Map<string, CountedClass>;
 }
 
 interface Func extends Verdict {
@@ -48,6 +56,7 @@ interface Func extends Verdict {
   instructions?: Figure;
   calls?: Figure;
   cpi?: Figure;
+  cpi_basis?: Basis | null;
   cpi_low?: Figure;
   cpi_high?: Figure;
   syscalls?: Figure;
@@ -90,6 +99,7 @@ interface Recording {
   exact_counts: boolean;
   instructions: Figure;
   cpi: Figure;
+  cpi_basis: Basis | null;
   no_verdict: string | null;
 }
 
@@ -120,6 +130,8 @@ interface RunReport extends Verdict, Cut {
   threads: Task[];
   processes: Task[];
   ranks: Rank[];
+  regions: Region[];
+  events: SampledEvent[];
   imbalance: Imbalance | null;
 }
 
@@ -183,7 +195,7 @@ interface Path {
   share: Figure;
   time: Figure;
   cycles: Figure;
-  instructions: number;
+  instructions?: number;
   blocks: string[];
 }
 interface Flow extends Cut {
@@ -216,13 +228,24 @@ interface Loop extends Position {
   notices: Notice[];
 }
 
+interface PortUse {
+  ports: string;
+  measured: Figure;
+  predicted: Figure;
+}
+
 interface Code {
   id: number;
   length: number;
   instructions: Instruction[];
   problems: Notice[];
   flow: Flow;
-  pipeline?: { cpu: { name: string; core: string }; loops: Loop[]; notices: Notice[] };
+  pipeline?: {
+    cpu: { name: string; core: string };
+    loops: Loop[];
+    notices: Notice[];
+    port_use: PortUse[];
+  };
   loop_count?: number;
   memory?: Memory;
 }
@@ -318,6 +341,10 @@ interface Heap extends HeapSum {
 }
 
 interface PageData {
+  counters?: {
+    tree: { name: string; parent: string; meaning: string | null }[];
+    parts: { id: number; classes: CountedClass[] }[];
+  };
   terms: Term[];
   version: string;
 }
@@ -362,6 +389,22 @@ interface FlameNode {
   own: number;
   start: number;
   depth: number;
+}
+
+interface Region {
+  path: string;
+  self: Figure;
+  total: Figure;
+  hottest_function: string | null;
+  calls: Figure;
+  elapsed_seconds: Figure;
+  events: { name: string; value: Figure; coverage: Figure }[];
+}
+interface SampledEvent {
+  name: string;
+  locates: string | null;
+  samples: number;
+  functions: { name: string; self: number }[];
 }
 
 interface Rank {
