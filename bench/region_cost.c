@@ -36,7 +36,8 @@ static double time_calls(const struct library *library)
 {
     double start = now_ns();
     for (int i = 0; i < CALLS; i++) {
-        if (library->begin("empty") != 0 || library->end("empty") != 0) {
+        if (!library->begin || !library->end || library->begin("empty") != 0 ||
+            library->end("empty") != 0) {
             fputs("a region failed\n", stderr);
             exit(1);
         }

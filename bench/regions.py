@@ -3,8 +3,8 @@
 
     regions.py [LIBPAPI]
 
-Needs libpapi-dev, or the path of another libpapi.so: PAPI counts nothing on a CPU that is newer than
-its libpfm4. Exits with 1 if a region costs more than PAPI's.
+Needs libpapi-dev, or the path of another libpapi.so: PAPI counts nothing on a CPU that is newer
+than its libpfm4. Exits with 1 if a region costs more than PAPI's.
 """
 
 import os
@@ -51,7 +51,8 @@ def check_placing(work: Path) -> None:
     print(f"{'regions a second':>16} {'samples':>8} {'misplaced':>10} {'unknown':>8}")
     for spins in SPINS:
         subprocess.run(recording([program, "alternate", str(spins), "1000"], file, "--no-trace"),
-                       env=os.environ | {"STALLMAP_EVENTS": "time"}, capture_output=True, check=True)
+                       env=os.environ | {"STALLMAP_EVENTS": "time"}, capture_output=True,
+                       check=True)
         report = read("report", file)
         regions = {region["name"]: region for region in report["regions"]}
         misplaced = 0.0

@@ -288,7 +288,7 @@ static bool take_wait(struct profile *profile, const struct event_wait *event)
     wait.duration_ns =
         filter_overlap(&profile->filter, since_start(profile, wait.time), wait.duration_ns);
     struct profile_task *thread = tasks_find(profile, wait.pid, wait.tid);
-    if (thread && wait.duration_ns && region_sums_pass(profile, wait.tid, wait.time)) {
+    if (thread && wait.duration_ns && region_sums_pass_wait(profile, &wait)) {
         sum_add(&thread->waited_ns, wait.duration_ns);
         waits_add(profile, &wait);
         timeline_add_wait(profile, &wait);

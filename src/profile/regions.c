@@ -157,6 +157,12 @@ bool region_sums_pass(const struct profile *profile, uint32_t tid, uint64_t time
     return entry && entry->region.chosen;
 }
 
+bool region_sums_pass_wait(const struct profile *profile, const struct event_wait *wait)
+{
+    return !profile->filter.regions ||
+           (wait->reason != WAIT_CPU && region_sums_pass(profile, wait->tid, wait->time));
+}
+
 void region_sums_count(struct profile *profile, const struct event_sample *sample)
 {
     struct region_sums *sums = profile->regions;

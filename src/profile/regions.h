@@ -31,6 +31,9 @@ bool region_sums_take(struct profile *profile, const struct event *event, GStrin
 /** Whether the filter's regions take in a thread at a time. */
 bool region_sums_pass(const struct profile *profile, uint32_t tid, uint64_t time);
 
+/** Waiting for a CPU is summed over long stretches, so it is in no one region. */
+bool region_sums_pass_wait(const struct profile *profile, const struct event_wait *wait);
+
 /** For a sample of time that has passed the filter. */
 void region_sums_count(struct profile *profile, const struct event_sample *sample);
 

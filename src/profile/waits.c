@@ -58,7 +58,8 @@ double waits_cpu_seconds(const struct profile *profile, double estimate)
 
 bool waits_dominate(const struct profile *profile, double cpu_seconds)
 {
-    if (profile->run.traits & RUN_IMPORTED)
+    // The run's wall time says nothing of a region's.
+    if (profile->run.traits & RUN_IMPORTED || profile->filter.regions)
         return false;
     cpu_seconds = waits_cpu_seconds(profile, cpu_seconds);
     uint64_t waited = 0;

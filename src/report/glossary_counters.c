@@ -32,9 +32,9 @@ const struct term GLOSSARY_COUNTERS[] = {
     },
     {
         .kind = TERM_METRIC,
-        .name = "region",
-        .aliases = "regions libstallmap elapsed",
-        .summary = "a part of a program that it names itself",
+        .name = "libstallmap",
+        .aliases = "named_regions elapsed",
+        .summary = "regions: parts that a program names itself",
         .meaning = "A thread is in a region from its stallmap_begin(\"name\") to its stallmap_end. "
                    "Threads that it starts are not. The region [unknown] holds samples that the "
                    "recorder was too late to place.",

@@ -149,10 +149,12 @@ GArray *notices_list(const struct report *report)
     if (report->diagnosis->untimed && !report->diagnosis->measured) {
         struct notice untimed = {
             "verdict",
-            g_strdup(
-                "Few bursts could be timed, as the program kept entering new code or the kernel. "
+            g_strdup_printf(
+                "Few bursts could be timed, as %sthe program kept entering new code or the kernel. "
                 "Instructions and CPI rest on the model and may be off by a factor of 2, and less "
-                "shows as unexplained than should. For true counts, use 'record --exact'.")};
+                "shows as unexplained than should. For true counts, use 'record --exact'.",
+                report->profile->filter.regions ? "the regions are briefer than a burst, or "
+                                                : "")};
         g_array_append_val(notices, untimed);
     }
     if (report->diagnosis->unmet.hottest)

@@ -153,7 +153,7 @@ void report_by_region(struct page *page, const struct report *report)
             page, 0, STYLE_PLAIN, "None: %s.",
             profile->run.exact
                 ? "--exact records no regions"
-                : "a program marks them with libstallmap; see 'stallmap explain region'");
+                : "a program marks them with libstallmap; see 'stallmap explain libstallmap'");
         return;
     }
     print_times(page, profile, rows);

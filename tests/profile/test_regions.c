@@ -32,6 +32,10 @@ static const struct profile *tell_story(struct fake *run, struct filter filter)
     move_to(run, SWEEP);
     uint64_t in_sweep = run->now;
     fake_samples(run, "main;relax", 25);
+    fake_emit(run, (struct event){EVENT_WAIT,
+                                  .wait = {run->pid, run->tid, run->now - 1, 70, 0, WAIT_SLEEP}});
+    fake_emit(run, (struct event){EVENT_WAIT,
+                                  .wait = {run->pid, run->tid, run->now - 1, 900, 0, WAIT_CPU}});
     move_to(run, OUTPUT);
     fake_samples(run, "main;print", 60);
     struct function_count counts[] = {{fake_function(run, "relax"), 400},
@@ -85,6 +89,13 @@ TEST(a_burst_that_ran_on_counts_only_the_regions_functions)
     assert_true(rate->count == 1 && rate->instructions == 400 && !rate->duration_ns);
 }
 
+TEST(a_region_has_its_sleeps_but_no_waits_for_a_cpu)
+{
+    AUTO(fake) run = fake_create();
+    const GArray *threads = tell_story(run, (struct filter){.regions = "solve"})->threads;
+    assert_int_equal(g_array_index(threads, struct profile_task, 0).waited_ns, 70);
+}
+
 TEST(calls_are_unknown_for_a_part_of_the_run)
 {
     AUTO(fake) run = fake_create();
@@ -104,6 +115,7 @@ int main(void)
         cmocka_unit_test(time_adds_up_the_tree),
         cmocka_unit_test(a_filter_takes_names_and_paths_with_what_is_inside),
         cmocka_unit_test(a_burst_that_ran_on_counts_only_the_regions_functions),
+        cmocka_unit_test(a_region_has_its_sleeps_but_no_waits_for_a_cpu),
         cmocka_unit_test(calls_are_unknown_for_a_part_of_the_run),
         cmocka_unit_test(an_undefined_region_is_damage),
     };
