@@ -194,7 +194,7 @@ static void add_sample(struct stop_sampler *sampler, struct watched *thread,
     struct perf_record fields = {.type = PERF_RECORD_SAMPLE,
                                  .pid = (uint32_t)thread->id.pid,
                                  .tid = (uint32_t)thread->id.tid,
-                                 .time = clock_now()};
+                                 .time = stopped->time};
     struct perf_sample *sample = &fields.sample;
     sample->weight = weigh(sampler, thread);
     sample->abi = stopped->wide ? PERF_SAMPLE_REGS_ABI_64 : PERF_SAMPLE_REGS_ABI_32;

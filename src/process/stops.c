@@ -137,7 +137,8 @@ static const struct stopped *collect(struct stops *stops, pid_t tid)
         mend_call(&tracee, stops->host, &own);
         if (stopped->seen)
             abi_describe(&own, stopped);
-        stopped->held_ns = clock_now() - start;
+        stopped->time = clock_now();
+        stopped->held_ns = stopped->time - start;
         tracee_release(&tracee);
     }
     // It may have been killed even while it was stopped.

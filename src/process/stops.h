@@ -22,6 +22,7 @@ struct stopped {
     bool in_fault;                       /* or perhaps in the middle of a repeated instruction */
     bool repeating;                      /* a string instruction */
     uint64_t registers[STOPS_REGISTERS]; /* in the order of a perf sample */
+    uint64_t time;                       /* at which it was still held */
     uint64_t held_ns;                    /* while we waited for a CPU, and then worked */
     size_t stack_size;
     uint8_t stack[STOPS_STACK_SIZE];

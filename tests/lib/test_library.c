@@ -102,7 +102,8 @@ TEST(threads_and_children_are_recorded_with_or_without_perf_events)
 {
     const char *const ways[] = {"./confine --allow-perf", "./confine"};
     for (int i = 0; i < 2; i++) {
-        shell("%s ./stallmap record --no-trace -o %d.stallmap ./marked family", ways[i], i);
+        shell("STALLMAP_EVENTS=time %s ./stallmap record --no-trace -o %d.stallmap ./marked family",
+              ways[i], i);
         const struct profile *profile = profile_of(text_of("%d.stallmap", i));
         assert_string_equal(hottest_in(profile, "all/heavy"), "spin_heavy");
         assert_string_equal(hottest_in(profile, "parent/all/heavy"), "spin_heavy");
@@ -112,7 +113,6 @@ TEST(threads_and_children_are_recorded_with_or_without_perf_events)
     assert_string_equal(field("a.json", "/regions/0/calls"), "2");
     assert_string_equal(field("a.json", "/functions/0/name"), "spin_heavy");
     assert_contains(shell("./stallmap report 0.stallmap"), "  heavy");
-    assert_contains(shell("./stallmap report 0.stallmap --by region"), "page-faults");
     assert_contains(shell_try("./stallmap report 0.stallmap --region none").err, "--by region");
 }
 
@@ -136,6 +136,7 @@ TEST(attaching_finds_regions_already_begun)
     const struct profile *profile = profile_of("a.stallmap");
     assert_string_equal(hottest_in(profile, "all/heavy"), "spin_heavy");
     assert_string_equal(hottest_in(profile, "all/light"), "spin_light");
+    assert_contains(shell("./stallmap report a.stallmap --by region"), "page-faults");
     assert_int_equal(region_at(profile, "all")->tally.calls, 0);
     assert_between(region_at(profile, "all/heavy")->tally.wall_ns * 1e-9, 1e-3,
                    2 * profile_wall_seconds(profile));

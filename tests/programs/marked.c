@@ -54,7 +54,7 @@ static void alternate(long spins, long ms)
 {
     stallmap_begin("all");
     for (long end = cpu_ms() + ms; cpu_ms() < end;) {
-        for (long done = 0; done < 100000; done += spins) {
+        for (long done = 0; done < 10000000; done += spins) {
             stallmap_begin("heavy");
             spin_heavy(spins);
             stallmap_end("heavy");
@@ -68,7 +68,7 @@ static void alternate(long spins, long ms)
 
 static void *alternate_briefly(void *unused)
 {
-    alternate(10000, 100);
+    alternate(10000, 150);
     return unused;
 }
 
