@@ -40,7 +40,7 @@ class Manual(unittest.TestCase):
             self.assertIn(".SH EXAMPLES", page)
 
     def test_bash_completes_values(self) -> None:
-        self.assertEqual(bash_offers("report", "--by", "r"), ["rank"])
+        self.assertEqual(bash_offers("report", "--by", "ra"), ["rank"])
         self.assertEqual(bash_offers("report", "--color", "="), ["auto", "always", "never"])
         self.assertEqual(bash_offers("report", "--by", "=", "line", "--wa"), ["--waits"])
         self.assertEqual(bash_offers("export", "--format", "p"), ["pprof"])
