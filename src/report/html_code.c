@@ -254,7 +254,8 @@ void html_put_code(json_object *data, const struct report *report,
          i++) {
         struct report narrowed = *report;
         narrowed.function = functions->pdata[i];
-        if (narrowed.function && g_hash_table_add(done, functions->pdata[i]))
+        if (narrowed.function && narrowed.function->code &&
+            g_hash_table_add(done, functions->pdata[i]))
             append_function(&writer, &narrowed);
     }
     table_deinit(&writer.quoted);

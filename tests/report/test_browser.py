@@ -269,6 +269,13 @@ class Pages(unittest.TestCase):
         self.show("report", SEED)
         self.tour()
 
+    @on_x86
+    def test_an_exact_run_is_ranked_by_its_counts(self) -> None:
+        self.stallmap("record", "--exact", "-o", "exact.stallmap", "true")
+        self.show("report", "exact.stallmap", route="#functions")
+        self.assertEqual(self.text("[aria-sort]"), "Instructions")
+        self.assertRegex(self.tour()["#function"], "ShareRuns")
+
     def test_merged_recordings_have_a_view(self) -> None:
         self.show("report", self.usual_profile(), self.profile("short.data", (["leaf"], 100)))
         self.assertRegex(self.tour()["#ranks"], r"Imbalance38%Most work400 ms.*Least work100 ms")

@@ -2,10 +2,10 @@
 
 import { amount, beyondNoise, comparison, signed } from "./diff.js";
 import { el, joined } from "./dom.js";
-import { Flame, flameKeys, tint } from "./flame.js";
+import { Flame, flameKeys, flameSearch, tint } from "./flame.js";
 import { buildTree } from "./flame_tree.js";
 import { percent } from "./format.js";
-import { card, choice, leftOut, legend, matcher, note, searchField } from "./parts.js";
+import { card, choice, leftOut, legend, note } from "./parts.js";
 import { href } from "./route.js";
 import { term } from "./terms.js";
 
@@ -87,13 +87,11 @@ export function diffFlameView(query) {
     describe,
     link: ({ func }) => (func.id ? href("functions", { search: func.name }) : null),
   });
-  const found = el("span", { class: "soft", role: "status" });
-  const field = searchField("Search frames", query, search);
-
-  function search() {
-    const weight = flame.search(root, field.value ? matcher(field.value) : null);
-    found.textContent = field.value && `${percent(weight / root.total)} of the width`;
-  }
+  const { elements: finder, search } = flameSearch(
+    flame,
+    query,
+    (weight) => `${percent(weight / root.total)} of the width`,
+  );
 
   /** @param {Widths} widths */
   function show(widths) {
@@ -108,8 +106,7 @@ export function diffFlameView(query) {
       "div",
       "toolbar",
       el("h1", "", "Flame graph"),
-      field,
-      found,
+      finder,
       el("span", "spacer"),
       choice(
         "Widths",

@@ -140,7 +140,14 @@ function noFindings() {
         "short. Give the program at least half a second of work.",
     );
   }
-  if (recording.no_verdict) return lacking("No causes", sentence(recording.no_verdict));
+  if (recording.no_verdict)
+    return lacking(
+      "No causes",
+      sentence(recording.no_verdict),
+      recording.bursts || recording.architecture !== "x86_64"
+        ? undefined
+        : "stallmap record PROGRAM",
+    );
   return lacking("Nothing stands out", [
     "No single cause costs enough to name. The ",
     el("a", { href: href("flame") }, "flame graph"),

@@ -3,6 +3,7 @@
 import { blankCanvas, colourResolver, el, replace, whenSized } from "./dom.js";
 import { walk } from "./flame_tree.js";
 import { shortName } from "./format.js";
+import { matcher, searchField } from "./parts.js";
 import { hideTip, showTipAtPointer } from "./tip.js";
 
 const ROW = 20;
@@ -90,10 +91,12 @@ export class Flame {
 
   /**
    * Fades the frames that do not fit, and returns the weight at or below those that do.
-   * @param {FlameNode} root
    * @param {((name: string) => boolean) | null} fits
    */
-  search(root, fits) {
+  search(fits) {
+    let root = this.zoomed;
+    while (root?.parent) root = root.parent;
+    if (!root) return 0;
     this.fits = fits;
     this.draw();
     const hit = (/** @type {FlameNode} */ node) => !!node.func.id && !!fits?.(node.func.name);
@@ -212,6 +215,22 @@ function fitted(name, room) {
  */
 export function tint(colour, strength = 1) {
   return `color-mix(in srgb, ${colour} ${Math.round(62 * strength)}%, var(--frame))`;
+}
+
+/**
+ * A field that searches a graph, and beside it how much it found.
+ * @param {Flame} flame
+ * @param {URLSearchParams} query
+ * @param {(weight: number) => string} describe
+ */
+export function flameSearch(flame, query, describe) {
+  const found = el("span", { class: "soft", role: "status" });
+  const field = searchField("Search frames", query, search);
+  function search() {
+    const weight = flame.search(field.value ? matcher(field.value) : null);
+    found.textContent = field.value && describe(weight);
+  }
+  return { elements: [field, found], search };
 }
 
 export function flameKeys() {

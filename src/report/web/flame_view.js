@@ -2,21 +2,10 @@
 
 import { seriesColour } from "./charts.js";
 import { el, joined, replace } from "./dom.js";
-import { Flame, flameKeys, tint } from "./flame.js";
+import { Flame, flameKeys, flameSearch, tint } from "./flame.js";
 import { buildTree, walk } from "./flame_tree.js";
 import { nanoseconds, percent, wholePercent } from "./format.js";
-import {
-  card,
-  choice,
-  figure,
-  lacking,
-  leftOut,
-  legend,
-  matcher,
-  note,
-  searchField,
-  swatch,
-} from "./parts.js";
+import { card, choice, figure, lacking, leftOut, legend, note, swatch } from "./parts.js";
 import { href, remember } from "./route.js";
 import { functionHref, functionLink, functionOf, functions, run, weightName } from "./run.js";
 import { label, term } from "./terms.js";
@@ -128,13 +117,11 @@ export function flameView(query) {
     link: ({ func }) => (func.id ? functionHref(func) : null),
   });
   const key = el("div");
-  const found = el("span", { class: "soft", role: "status" });
-  const field = searchField("Search frames", query, search);
-
-  function search() {
-    const weight = flame.search(root, field.value ? matcher(field.value) : null);
-    found.textContent = field.value && `${percent(weight / run.tree.weight)} of ${weightName()}`;
-  }
+  const { elements: finder, search } = flameSearch(
+    flame,
+    query,
+    (weight) => `${percent(weight / run.tree.weight)} of ${weightName()}`,
+  );
 
   /** @param {string} by */
   function colour(by) {
@@ -163,8 +150,7 @@ export function flameView(query) {
       "div",
       "toolbar",
       el("h1", "", "Flame graph"),
-      field,
-      found,
+      finder,
       el("span", "spacer"),
       judged &&
         choice(

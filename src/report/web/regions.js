@@ -1,7 +1,7 @@
 /** The regions that a program marked with libstallmap. */
 
 import { el } from "./dom.js";
-import { count, exact, percent, seconds } from "./format.js";
+import { count, exact, nanoseconds, percent, seconds } from "./format.js";
 import { card, figure, gauge, leftOut, note } from "./parts.js";
 import { linkByName, run } from "./run.js";
 import { table } from "./table.js";
@@ -14,10 +14,11 @@ import { term } from "./terms.js";
  */
 function eventColumn(name) {
   const of = (/** @type {Region} */ region) => region.events.find((event) => event.name === name);
+  const format = /^(task|cpu)-clock/.test(name) ? nanoseconds : count;
   return {
     title: name,
     key: (region) => of(region)?.value,
-    cell: (region) => figure(count(of(region)?.value), of(region)?.coverage !== 1),
+    cell: (region) => figure(format(of(region)?.value), of(region)?.coverage !== 1),
   };
 }
 
