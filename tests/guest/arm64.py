@@ -26,7 +26,7 @@ MACHINE = """qemu-system-aarch64 -M virt -cpu max,pauth-impdef=on -smp 1 -m 512
     -icount shift=0,sleep=off -append 'console=ttyAMA0 quiet panic=-1'"""
 SUITES = ["tests/guest/test_counters", "tests/guest/test_recording", "tests/test_unwind",
           "tests/test_stops"]
-PROGRAMS = ["busy", "confine", "fragile", "known_arm64", "known_regions",
+PROGRAMS = ["busy", "confine", "fragile", "known_arm64", "regions_arm64",
             *(f"stacks-{way}" for way in "plain signed guarded frameless tableless static".split())]
 TARGETS = ["stallmap", *SUITES, *(f"tests/programs/{name}" for name in PROGRAMS)]
 FROM_DEBIAN = ["bin/busybox", "bin/bash", "usr/bin/id", f"usr/lib/{cross.TRIPLE}/libcapstone.so.4"]
@@ -58,7 +58,7 @@ def unpack_parcel(console: Iterator[str], folder: Path) -> Iterator[str]:
 
 
 def reads_alike(name: str, work: Path) -> bool:
-    """Compares the views of a recording here with those in the guest, and reports as cmocka does."""
+    """Compares the views of a recording here with those in the guest. Reports as cmocka does."""
     case = f"a_recording_from_the_{name}_reads_the_same_on_both"
     print(f"[ RUN      ] {case}")
     here = subprocess.run(["sh", VIEWS, HOST_STALLMAP, f"{name}.stallmap"], cwd=work, text=True,

@@ -21,7 +21,7 @@ def packages() -> list[str]:
     names = subprocess.check_output(
         ["bash", "-c", 'source scripts/packages.sh; echo "${build_packages[@]}"'], cwd=ROOT,
         text=True)
-    return [*re.findall(r"\blib\S+-dev", names), "libcmocka-dev", "busybox-static", "bash", "coreutils"]
+    return [*re.findall(r"\S+-dev", names), "libcmocka-dev", "busybox-static", "bash", "coreutils"]
 
 
 def description() -> str:

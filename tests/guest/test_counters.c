@@ -117,7 +117,7 @@ TEST(a_user_counts_user_mode_once_that_is_allowed)
 
 static struct count count_region(const char *events, const char *event, int calls)
 {
-    char *text = (char *)shell("STALLMAP_EVENTS=%s known_regions %.0f %d %s", events, LOOP / 2,
+    char *text = (char *)shell("STALLMAP_EVENTS=%s regions_arm64 %.0f %d %s", events, LOOP / 2,
                                calls, event);
     double value = g_ascii_strtod(text, &text);
     return (struct count){.value = value, .coverage = g_ascii_strtod(text, NULL)};

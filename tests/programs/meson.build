@@ -15,7 +15,7 @@ if arm64
   signed = '-mbranch-protection=standard'
   busy = executable('busy', 'busy.c', kwargs: as_released)
   known_arm64 = executable('known_arm64', 'known_arm64.c', c_args: signed, kwargs: as_released)
-  executable('known_regions', 'known_regions.c', link_with: libstallmap, kwargs: as_released)
+  executable('regions_arm64', 'regions_arm64.c', link_with: libstallmap, kwargs: as_released)
   stack_programs = []
   foreach name, flags : {
     'plain': [[], []],

@@ -57,6 +57,12 @@ def _built_files() -> set[Path]:
     return {file.relative_to(ROOT) for file in by_file if file.is_relative_to(ROOT)}
 
 
+def _sources(files: list[Path], built: set[Path]) -> list[Path]:
+    """Leaves out those that only another architecture builds."""
+    return [file for file in files if file.suffix in C_SOURCES
+            and (file in built or not (file.parts[0] == "src" or file.stem.endswith("_arm64")))]
+
+
 def _standalone_flags(file: Path) -> list[str]:
     return ["-std=gnu17" if file.suffix == ".c" else "-std=gnu++17", "-Isrc", "-O2"]
 
@@ -71,7 +77,7 @@ def compiler_warnings(files: list[Path]) -> str:
     built = _built_files()
     return _in_parallel(
         ["gcc", "-fsyntax-only", "-Wall", "-Wextra", "-Werror", *_standalone_flags(file), str(file)]
-        for file in files if file.suffix in C_SOURCES and file not in built)
+        for file in _sources(files, built) if file not in built)
 
 
 def clang_tidy(files: list[Path]) -> str:
@@ -83,7 +89,7 @@ def clang_tidy(files: list[Path]) -> str:
     output = _in_parallel(
         [*command, str(file)]
         + (["-p", str(DATABASE)] if file in built else ["--", *_standalone_flags(file)])
-        for file in files if file.suffix in C_SOURCES)
+        for file in _sources(files, built))
     return re.sub(r"(?m)^\d+ warnings? generated\.\n", "", output) or output
 
 

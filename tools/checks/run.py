@@ -19,7 +19,8 @@ def parse_arguments() -> argparse.Namespace:
     only.add_argument("--lint", nargs="*", type=Path, metavar="PATH",
                       help="only the linters, on all files or on these (relative to the root)")
     only.add_argument("--tests", action="store_true", help="only the tests")
-    only.add_argument("--quick", action="store_true", help="only the tests, without sanitizers or QEMU")
+    only.add_argument("--quick", action="store_true",
+                      help="only the tests, without sanitizers or QEMU")
     arguments = parser.parse_args()
     for path in arguments.lint or []:
         if not (ROOT / path).exists() or not (ROOT / path).resolve().is_relative_to(ROOT):

@@ -69,7 +69,7 @@ def run(build: Build) -> Tally:
 
 
 def run_on_arm64() -> Tally:
-    result = subprocess.run([sys.executable, "-B", ROOT / "tests" / "guest" / "arm64.py"], text=True,
+    result = subprocess.run([sys.executable, "-B", "tests/guest/arm64.py"], cwd=ROOT, text=True,
                             stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace")
     reason = f": {result.stdout.splitlines()[-1]}" if result.returncode == EXIT_SKIPPED else ""
     return announce(f"arm64 guest{reason}", count_cases(result.stdout, result.returncode),

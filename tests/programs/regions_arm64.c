@@ -1,7 +1,7 @@
 /* Prints what libstallmap counts for a loop of known length: a line with the count and the coverage
  * of each event. The loop runs in some calls of a region, and as often again outside it.
  *
- *     known_regions INSTRUCTIONS CALLS EVENT... */
+ *     regions_arm64 INSTRUCTIONS CALLS EVENT... */
 #include "../../lib/include/stallmap.h"
 #include "known_loop.h"
 
