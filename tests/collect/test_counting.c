@@ -1,3 +1,4 @@
+#include "binary/arch.h"
 #include "collect/counting.h"
 #include "cpu/fake_pmu.h"
 #include "report/stat.h"
@@ -216,6 +217,8 @@ TEST(an_impossible_share_is_flagged_and_blamed_for_nothing)
 
 TEST(listed_events_get_their_leader_their_codes_and_their_reasons)
 {
+    if (ARCH_NATIVE != ARCH_X86_64)
+        skip(); // libpfm4 knows only its own architecture's events
     struct fake_cpu cpu = SAPPHIRE;
     cpu.unprivileged = true;
     AUTO(trial)

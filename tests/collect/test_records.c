@@ -57,7 +57,7 @@ TEST(a_record_that_wraps_around_its_ring_is_whole)
 
 TEST(a_sample_keeps_only_the_stack_that_was_copied)
 {
-    if (!ARCH_UNWINDS)
+    if (ARCH_NATIVE != ARCH_X86_64)
         skip();
     struct fake_ring fake = {0};
     struct ring ring = {&fake.control, fake.data, RING_SIZE};

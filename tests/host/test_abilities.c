@@ -35,7 +35,7 @@ TEST(root_on_bare_metal_lacks_nothing)
 {
     AUTO(abilities) abilities = abilities_of(1, true, 1, "000001ffffffffff", NULL);
     for (int i = 0; i < ABILITY_COUNT; i++)
-        assert_null(abilities->remedy[i]);
+        assert_int_equal(abilities->remedy[i] != NULL, i == ABILITY_BURSTS && !ABILITIES_MAY_BURST);
 }
 
 TEST(a_user_in_a_vm_lacks_the_kernel_and_counters)
