@@ -10,6 +10,7 @@
 #include "profile/intake.h"
 #include "profile/match.h"
 #include "profile/meters.h"
+#include "profile/timeline.h"
 #include "report/candidates.h"
 #include "report/figure.h"
 #include "report/wording.h"
@@ -69,6 +70,8 @@ struct error *reading_create_merged(const char *const *names, const struct readi
     AUTO(reading) reading = g_new0(struct reading, 1);
     reading->profile = profile_create();
     reading->profile->filter = *filter;
+    if (!options->timeline)
+        g_clear_pointer(&reading->profile->timeline, timeline_destroy);
     intake_tap(reading->profile->intake, options->tap);
     TRY(inputs_list(names, &reading->paths));
     const char *first = reading->paths->pdata[0];

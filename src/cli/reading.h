@@ -7,6 +7,7 @@ struct reading_options {
     struct filter filter;
     const char *symfs;     /* where the files that a perf.data names are, or NULL */
     struct event_sink tap; /* if set, as for intake_tap */
+    bool timeline;         /* keep one, which costs time for each sample */
 };
 
 struct reading {

@@ -128,6 +128,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         return 0;
     case KEY_HTML:
         options->html_path = argument;
+        options->request.reading.timeline = true;
         return 0;
     case KEY_NO_SOURCE:
         options->html.no_source = true;

@@ -74,7 +74,7 @@ void profile_destroy(struct profile *profile)
     branch_sums_deinit(&profile->branches);
     g_clear_pointer(&profile->heap, heap_destroy);
     g_clear_pointer(&profile->parts, parts_destroy);
-    timeline_destroy(profile->timeline);
+    g_clear_pointer(&profile->timeline, timeline_destroy);
     tasks_destroy(profile->tasks);
     region_sums_destroy(profile->regions);
     intake_destroy(profile->intake);

@@ -173,6 +173,8 @@ static const struct profile_function *function_at(const struct profile *profile,
 
 void timeline_add_sample(struct profile *profile, const struct event_sample *sample)
 {
+    if (!profile->timeline)
+        return;
     bool in_user_code = sample->kind == SAMPLE_USER;
     union key key = key_of(profile->timeline, sample->pid, sample->tid,
                            in_user_code ? ACTIVITY_USER : ACTIVITY_KERNEL);
@@ -190,6 +192,8 @@ void timeline_add_sample(struct profile *profile, const struct event_sample *sam
 
 void timeline_add_wait(struct profile *profile, const struct event_wait *wait)
 {
+    if (!profile->timeline)
+        return;
     union key key = key_of(profile->timeline, wait->pid, wait->tid,
                            wait->reason == WAIT_CPU ? ACTIVITY_READY : ACTIVITY_BLOCKED);
     add(profile, key, wait->time, wait->duration_ns, wait->duration_ns);
@@ -222,6 +226,8 @@ static int compare_cells(const void *left, const void *right)
 void timeline_finish(struct profile *profile)
 {
     struct timeline *timeline = profile->timeline;
+    if (!timeline)
+        return;
     struct timeline_sums *sums = timeline->sums;
     struct settling settling = {.profile = profile};
     for (unsigned lane = 0; lane < MIN(profile->threads->len, TIMELINE_LANES); lane++) {

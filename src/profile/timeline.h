@@ -1,5 +1,6 @@
 /* What each thread did when. Its size does not grow with the run's length: slots widen, and the
- * smallest cells lose their function. No time is ever dropped. */
+ * smallest cells lose their function. No time is ever dropped. A reader that has no use for it
+ * may destroy it before the first event, and leave NULL. */
 #pragma once
 
 #include "profile/profile.h"

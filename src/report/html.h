@@ -13,8 +13,9 @@ struct html_options {
     const char *cpu;           /* its name */
 };
 
-/** The whole page, which the caller frees. It opens on `report->function`, if that is set.
- * `source_files` gets the number of files whose text it quotes. */
+/** The whole page, which the caller frees. The profile must have its timeline. It opens on
+ * `report->function`, if that is set. `source_files` gets the number of files whose text it quotes.
+ */
 char *html_report(const struct report *report, const struct html_options *options,
                   unsigned *source_files);
 

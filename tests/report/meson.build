@@ -6,7 +6,7 @@ endforeach
 write_page = executable('write_page', 'write_page.c', scene, dependencies: [core, cmocka],
   include_directories: include_directories('..'))
 # The page is the same under the sanitizers, where report_html covers the code that writes it.
-if get_option('b_sanitize') == 'none'
+if get_option('b_sanitize') == 'none' and not meson.is_cross_build()
   test('browser', python, args: ['-B', files('test_browser.py')],
     env: {'STALLMAP': stallmap.full_path(), 'WRITE_PAGE': write_page.full_path(),
           'PYTHONPATH': meson.project_source_root() / 'tests/import'},
