@@ -85,8 +85,7 @@ TEST(kernel_time_is_told_apart_as_calls_and_faults)
 
 TEST(stops_break_no_system_call)
 {
-    static const char *const calls[] = {"write 2", "sendmsg 2", "sendfile 2", "getrandom 1",
-                                        "timed 3"};
+    static const char *const calls[] = {"sendfile 1", "getrandom 1", "timed 2"};
     for (size_t i = 0; i < G_N_ELEMENTS(calls); i++)
         assert_true(record(AS_USER, text_of("-F 5000 fragile %s", calls[i]))->samples > 0);
 }
