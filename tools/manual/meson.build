@@ -1,5 +1,5 @@
 docs = get_option('datadir') / 'doc/stallmap'
-install_data('../../README.md', '../../CHANGELOG.md', install_dir: docs)
+install_data('../../README.md', '../../CHANGELOG.md', '../../NOTICE', install_dir: docs)
 install_subdir('../../docs', install_dir: docs)
 install_subdir('../../examples', install_dir: docs, exclude_files: 'meson.build')
 
