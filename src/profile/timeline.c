@@ -215,6 +215,55 @@ static union key settled(union key key, G_GNUC_UNUSED uint64_t ns, const void *c
     return key;
 }
 
+static uint64_t ready_key(unsigned lane, unsigned slot)
+{
+    union key key = {.bits = 0};
+    key.thread = lane;
+    key.slot = slot;
+    key.activity = ACTIVITY_READY;
+    return key.bits;
+}
+
+/** By ready_key: the time that is known to lie in each slot of each lane. */
+static struct table placed_time(const struct profile *profile)
+{
+    struct table placed = {0};
+    union key key;
+    uint64_t ns;
+    for (size_t cursor = 0; table_next(&profile->timeline->sums->cells, &cursor, &key.bits, &ns);) {
+        bool is_time =
+            key.activity == ACTIVITY_BLOCKED || !(profile->run.traits & RUN_WEIGHS_EVENTS);
+        if (key.activity != ACTIVITY_READY && is_time)
+            sum_add(table_at(&placed, ready_key(key.thread, key.slot)), ns);
+    }
+    return placed;
+}
+
+/* The kernel gives only the sum of a thread's waits for a CPU, about once a second. They belong in
+ * the gaps before that, when the thread neither ran nor was blocked. */
+static void move_ready_to_gaps(const struct profile *profile)
+{
+    const struct timeline *timeline = profile->timeline;
+    struct table *cells = &timeline->sums->cells, placed = placed_time(profile);
+    for (unsigned lane = 0; lane < MIN(profile->threads->len, TIMELINE_LANES); lane++) {
+        unsigned first = 0;
+        while (first < TIMELINE_SLOTS && !table_get(&placed, ready_key(lane, first)) &&
+               !table_get(cells, ready_key(lane, first)))
+            first++;
+        uint64_t carried = 0;
+        for (unsigned slot = TIMELINE_SLOTS; slot-- > first;) {
+            uint64_t key = ready_key(lane, slot);
+            uint64_t gap = timeline->slot_ns - MIN(timeline->slot_ns, table_get(&placed, key));
+            sum_add(&carried, table_get(cells, key));
+            uint64_t kept = slot == first ? carried : MIN(carried, gap);
+            if (carried)
+                *table_at(cells, key) = kept;
+            carried -= kept;
+        }
+    }
+    table_deinit(&placed);
+}
+
 static int compare_cells(const void *left, const void *right)
 {
     const struct timeline_cell *a = left, *b = right;
@@ -239,6 +288,7 @@ void timeline_finish(struct profile *profile)
     }
     change_all(timeline, settled, &settling);
     table_deinit(&settling.lanes);
+    move_ready_to_gaps(profile);
     if (sums->cells.count > TIMELINE_CELLS)
         thin(timeline, 1);
 
@@ -246,7 +296,8 @@ void timeline_finish(struct profile *profile)
     uint64_t ns;
     for (size_t cursor = 0; table_next(&sums->cells, &cursor, &key.bits, &ns);) {
         struct timeline_cell cell = {key.thread, key.slot, key.activity, key.id, ns};
-        g_array_append_val(timeline->cells, cell);
+        if (ns)
+            g_array_append_val(timeline->cells, cell);
     }
     g_array_sort(timeline->cells, compare_cells);
     table_deinit(&sums->cells);

@@ -60,6 +60,24 @@ TEST(phases_and_waits_fall_where_they_happened)
     assert_bounded_and_whole(profile);
 }
 
+TEST(waits_for_a_cpu_fill_the_gaps_before_their_sum)
+{
+    AUTO(fake) run = fake_create();
+    uint32_t stack = fake_stack(run, "main");
+    for (unsigned ms = 101; ms <= 400; ms += 2)
+        sample_at(run, 1, ms, stack, MS);
+    const struct event_wait waits[] = {
+        {FAKE_PID, 1, run->run.time + 500 * MS, 100 * MS, 0, WAIT_SLEEP},
+        {FAKE_PID, 1, run->run.time + 500 * MS, 150 * MS, 0, WAIT_CPU}};
+    for (size_t i = 0; i < G_N_ELEMENTS(waits); i++)
+        fake_emit(run, (struct event){EVENT_WAIT, .wait = waits[i]});
+    const struct profile *profile = fake_finish(run);
+    for (unsigned ms = 0; ms < 500; ms++)
+        assert_int_equal(time_in(profile, 0, ACTIVITY_READY, 0, ms, ms + 1),
+                         ms > 100 && ms < 400 && ms % 2 ? MS : 0);
+    assert_bounded_and_whole(profile);
+}
+
 TEST(a_filter_moves_the_start)
 {
     AUTO(fake) run = fake_create();
@@ -140,6 +158,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(phases_and_waits_fall_where_they_happened),
+        cmocka_unit_test(waits_for_a_cpu_fill_the_gaps_before_their_sum),
         cmocka_unit_test(a_filter_moves_the_start),
         cmocka_unit_test(a_crowd_stays_bounded_and_keeps_its_hottest_function),
         cmocka_unit_test(absurd_times_and_weights_end),
