@@ -194,11 +194,12 @@ static const char *main_table(const struct options *options)
         report_view *view;
         const char *table;
     } tables[] = {
-        {report_by_line, "lines"},     {report_by_module, "modules"},
-        {report_by_thread, "threads"}, {report_by_process, "processes"},
-        {report_callers, "callers"},   {report_callees, "callees"},
-        {report_findings, "findings"}, {report_waits, "waits"},
-        {report_by_rank, "ranks"},
+        {report_by_line, "lines"},           {report_by_module, "modules"},
+        {report_by_thread, "threads"},       {report_by_process, "processes"},
+        {report_callers, "callers"},         {report_callees, "callees"},
+        {report_findings, "findings"},       {report_waits, "waits"},
+        {report_by_rank, "ranks"},           {report_by_region, "regions"},
+        {report_events, "events.functions"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         if (options->views[0] == tables[i].view)

@@ -1,7 +1,9 @@
 #include "report/stat.h"
 #include "cli/commands.h"
+#include "cli/request.h"
 #include "cli/tables.h"
 #include "collect/counted_run.h"
+#include "export/csv.h"
 #include "host/abilities.h"
 #include "import/perf_stat.h"
 #include "process/launch.h"
@@ -21,6 +23,7 @@ struct options {
     char *events;      /* or NULL */
     const char *from;  /* or NULL */
     const char *file;  /* for the result, or NULL */
+    const char *csv;   /* the table to print, or NULL */
     char *const *argv; /* of the program, or NULL */
     unsigned level;    /* or 0 */
 };
@@ -54,6 +57,10 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case 'o':
         options->file = argument;
         return 0;
+    case KEY_CSV:
+        options->csv = argument ?: "events";
+        options->output.json = true;
+        return 0;
     case KEY_FROM:
         options->from = argument;
         return 0;
@@ -86,6 +93,7 @@ static const struct argp_option OPTIONS[] = {
      0},
     {"from", KEY_FROM, "FILE", 0, "Run nothing, and read perf stat's output; - is stdin", 0},
     {"output", 'o', "FILE", 0, "Write the result here", 0},
+    CSV_OPTION,
     {0},
 };
 
@@ -122,7 +130,10 @@ static struct error *show(const struct options *options, const struct breakdown 
     g_autofree char *document = options->output.json ? stat_json(breakdown) : NULL;
     if (!document)
         stat_print(page, breakdown, options->level);
-    const char *text = document ?: page->text->str;
+    g_autofree char *table = NULL;
+    if (options->csv)
+        TRY(csv_from_json(document, options->csv, &table));
+    const char *text = table ?: document ?: page->text->str;
     if (stream == stdout)
         return terminal_write(text);
     bool written = fprintf(stream, "%s%s", file ? "" : "\n", text) >= 0 && fflush(stream) == 0;

@@ -90,6 +90,29 @@ static void set_cell(struct sheet *sheet, GPtrArray *row, const char *title, cha
     row->pdata[column] = cell;
 }
 
+/** The member that names an object, or NULL. */
+static const char *identity_of(json_object *object)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(IDENTITIES); i++)
+        if (json_object_is_type(json_object_object_get(object, IDENTITIES[i]), json_type_string))
+            return IDENTITIES[i];
+    return NULL;
+}
+
+static char *stack_cell(json_object *frames)
+{
+    json_object *names = json_object_new_array();
+    for (size_t i = 0; i < json_object_array_length(frames); i++) {
+        json_object *frame = json_object_array_get_idx(frames, i);
+        const char *key = identity_of(frame);
+        if (key)
+            json_object_array_add(names, json_object_get(json_object_object_get(frame, key)));
+    }
+    char *cell = cell_of(names);
+    json_object_put(names);
+    return cell;
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): as deep as our own documents
 static void fill_row(struct sheet *sheet, GPtrArray *row, const char *path, json_object *object)
 {
@@ -100,6 +123,8 @@ static void fill_row(struct sheet *sheet, GPtrArray *row, const char *path, json
             fill_row(sheet, row, title, value);
         else if (!is_table(value))
             set_cell(sheet, row, title, cell_of(value));
+        else if (g_str_equal(key, "stack"))
+            set_cell(sheet, row, title, stack_cell(value));
     }
 }
 
@@ -116,13 +141,10 @@ static void push_owner(struct sheet *sheet, const char *path, json_object *objec
 {
     g_ptr_array_add(sheet->owners, dotted(path, "row"));
     g_ptr_array_add(sheet->owners, g_strdup_printf("%zu", index + 1));
-    for (size_t i = 0; i < G_N_ELEMENTS(IDENTITIES); i++) {
-        json_object *identity = json_object_object_get(object, IDENTITIES[i]);
-        if (json_object_is_type(identity, json_type_string)) {
-            g_ptr_array_add(sheet->owners, dotted(path, IDENTITIES[i]));
-            g_ptr_array_add(sheet->owners, cell_of(identity));
-            return;
-        }
+    const char *key = identity_of(object);
+    if (key) {
+        g_ptr_array_add(sheet->owners, dotted(path, key));
+        g_ptr_array_add(sheet->owners, cell_of(json_object_object_get(object, key)));
     }
 }
 
@@ -141,7 +163,9 @@ static void visit(struct sheet *sheet, const char *path, json_object *value)
     }
     size_t length = json_object_array_length(value);
     bool wanted = g_str_equal(path, sheet->wanted);
-    sheet->found |= wanted && (!length || is_table(value));
+    bool leads_to_wanted =
+        g_str_has_prefix(sheet->wanted, path) && sheet->wanted[strlen(path)] == '.';
+    sheet->found |= length ? wanted && is_table(value) : wanted || leads_to_wanted;
     if (is_table(value))
         index_of(sheet->tables, path);
     for (size_t i = 0; i < length && is_object(json_object_array_get_idx(value, i)); i++) {

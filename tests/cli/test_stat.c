@@ -35,6 +35,7 @@ TEST(a_file_from_perf_is_read_from_stdin)
 {
     assert_contains(shell("printf '400,,cycles\\n1000,,instructions\\n' | $STALLMAP stat --from -"),
                     "2.50");
+    assert_contains(shell("echo 400,,cycles | $STALLMAP stat --from - --csv"), "\n\"cycles\",400,");
     assert_int_equal(shell_try("$STALLMAP stat --from absent").status, 1);
     assert_int_equal(shell_try("$STALLMAP stat --from - --cpu absent").status, 2);
 }

@@ -267,6 +267,20 @@ class Tables(Case):
         self.assertEqual((row["change"], row["samples.a"]), ("0", row["samples.b"]))
         self.assert_refused("takes findings, notices", 1, "report", "--csv=funtcions")
 
+    def test_a_view_with_no_rows_does_not_print_another(self) -> None:
+        for view in ("--by=region", "--events"):
+            self.assertEqual(self.table("report", view, "--csv"), [])
+
+    def test_stacks_regions_and_the_heap(self) -> None:
+        seed = str(Path(__file__).resolve().parents[1] / "recording" / "version-1.bin")
+        report = json.loads(self.stallmap("report", seed, "--json"))
+        self.assertEqual(self.table("report", seed, "--waits", "--csv")[0]["stack"],
+                         " | ".join(frame["function"] for frame in report["waits"][0]["stack"]))
+        self.assertEqual(self.table("report", seed, "--by=region", "--csv")[0]["path"],
+                         report["regions"][0]["path"])
+        site = json.loads(self.stallmap("heap", seed, "--json"))["sites"][0]
+        self.assertEqual(int(self.table("heap", seed, "--csv")[0]["bytes"]), site["bytes"])
+
     def test_no_cell_is_a_formula(self) -> None:
         rows = self.table("report", "--by=line", "--csv")
         self.assertIn("'=HYPERLINK(\"x\")", [row["function"] for row in rows])
