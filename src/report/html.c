@@ -6,6 +6,7 @@
 #include "report/memory.h"
 
 enum {
+    PAGE_BYTES = 9000000, /* of all data; the code gets no more than the other parts leave */
     FUNCTION_BYTES = 1200 << 10,
     RANK_BYTES = 400 << 10,
     LIST_BYTES = 80 << 10, /* of each other list in the report */
@@ -81,6 +82,23 @@ static void put_heap(json_object *data, const struct report *report)
     json_object_object_add(data, "heap", view);
 }
 
+/** The chart shows every recording, however few of their rows fit. A lone recording has no view,
+ * so its host and job stay out of the page. */
+static void put_ranks(json_object *data, json_object *view, const struct profile *profile)
+{
+    if (!json_object_object_get(view, "imbalance"))
+        json_put_list(view, "ranks");
+    json_object *ranks = json_object_object_get(view, "ranks"),
+                *list = json_put_list(data, "loads");
+    const char *work = profile->run.traits & RUN_WEIGHS_EVENTS ? "self" : "work_seconds";
+    for (size_t i = 0; i < json_object_array_length(ranks); i++) {
+        json_object *rank = json_object_array_get_idx(ranks, i), *load = json_append_object(list);
+        json_object_object_add(load, "rank", json_object_get(json_object_object_get(rank, "rank")));
+        json_object_object_add(load, "work", json_object_get(json_object_object_get(rank, work)));
+    }
+    html_fit(view, "ranks", RANK_BYTES);
+}
+
 /** Returns its list of functions. */
 static json_object *put_report(json_object *data, const struct report *report)
 {
@@ -89,7 +107,7 @@ static json_object *put_report(json_object *data, const struct report *report)
     json_put_count(data, "function_count",
                    json_object_array_length(json_object_object_get(view, "functions")));
     html_fit(view, "functions", FUNCTION_BYTES);
-    html_fit(view, "ranks", RANK_BYTES);
+    put_ranks(data, view, report->profile);
     json_object *functions = html_take(view, "functions"), *ranks = html_take(view, "ranks");
     html_fit_all(view, LIST_BYTES);
     json_object_object_add(view, "functions", functions);
@@ -125,7 +143,8 @@ char *html_report(const struct report *report, const struct html_options *option
     if (heap_was_asked_for(report->profile))
         put_heap(data, &whole);
     whole.function = report->function;
-    html_put_code(data, &whole, options);
+    data = html_pack(data);
+    html_put_code(data, &whole, options, PAGE_BYTES - MIN(PAGE_BYTES, html_size(data)));
     *source_files = count_quoted(json_object_object_get(data, "sources"));
     return html_page(data);
 }

@@ -21,9 +21,10 @@ char *html_report(const struct report *report, const struct html_options *option
 
 /* The parts of that, each of which adds members to the page's data. */
 
-/** "code" and "sources": the listings, paths, loops and data of the hottest functions. */
+/** "code" and "sources": the listings, paths, loops and data of the hottest functions, in no
+ * more than about `room` bytes. */
 void html_put_code(json_object *data, const struct report *report,
-                   const struct html_options *options);
+                   const struct html_options *options, size_t room);
 
 /** "memory", of `report->function` or of the run. */
 void html_put_memory(json_object *object, const struct report *report, size_t bytes);

@@ -28,7 +28,7 @@ struct writer {
     json_object *code, *sources;
     GHashTable *files;   /* by path: one more than the index in `sources` */
     struct table quoted; /* such an index, and a line's number */
-    size_t bytes;
+    size_t bytes, room;
 };
 
 /** A figure that is unavailable counts as 0. */
@@ -91,7 +91,7 @@ static void quote_around(struct writer *writer, unsigned index, const struct sou
     json_object *lines =
         json_object_object_get(json_object_array_get_idx(writer->sources, index), "lines");
     for (uint64_t number = line - MIN(line, LINE_CONTEXT);
-         number <= (uint64_t)line + LINE_CONTEXT && writer->bytes < CODE_BYTES; number++) {
+         number <= (uint64_t)line + LINE_CONTEXT && writer->bytes < writer->room; number++) {
         const char *text = source_file_line(file, (uint32_t)number);
         if (!text || (*table_at(&writer->quoted, (uint64_t)index << 32 | number))++)
             continue;
@@ -141,7 +141,7 @@ static void put_listing(struct writer *writer, json_object *object, const struct
     table_deinit(&gaps);
     json_object_object_add(object, "instructions", rows);
     json_object *problems = json_put_list(object, "problems");
-    for (unsigned i = 0; i < annotation->problems->len; i++)
+    for (unsigned i = 0; i < annotation->problems->len && !writer->options->no_source; i++)
         json_put_text(json_append_object(problems), "text", annotation->problems->pdata[i]);
     html_fit(object, "problems", FLOW_BYTES / 8);
 }
@@ -222,7 +222,7 @@ static void append_function(struct writer *writer, const struct report *report)
     }
     object = html_pack(object);
     writer->bytes += html_size(object);
-    if (writer->bytes < CODE_BYTES)
+    if (writer->bytes < writer->room)
         json_object_array_add(writer->code, object);
     else
         json_object_put(object);
@@ -241,15 +241,15 @@ static GPtrArray *by_interest(const struct report *report)
 }
 
 void html_put_code(json_object *data, const struct report *report,
-                   const struct html_options *options)
+                   const struct html_options *options, size_t room)
 {
     g_autoptr(GHashTable) files = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) done = g_hash_table_new(NULL, NULL);
-    struct writer writer = {.options = options, .files = files};
+    struct writer writer = {.options = options, .files = files, .room = MIN(room, CODE_BYTES)};
     writer.code = json_put_list(data, "code");
     writer.sources = json_put_list(data, "sources");
     g_autoptr(GPtrArray) functions = by_interest(report);
-    for (unsigned i = 0; i < functions->len && writer.bytes < CODE_BYTES &&
+    for (unsigned i = 0; i < functions->len && writer.bytes < writer.room &&
                          json_object_array_length(writer.code) < MOST_FUNCTIONS;
          i++) {
         struct report narrowed = *report;

@@ -280,6 +280,18 @@ class Pages(unittest.TestCase):
         self.show("report", self.usual_profile(), self.profile("short.data", (["leaf"], 100)))
         self.assertRegex(self.tour()["#ranks"], r"Imbalance38%Most work400 ms.*Least work100 ms")
 
+    def test_the_busiest_shows_among_more_recordings_than_the_table_holds(self) -> None:
+        crowd = self.folder / ("d" * 250) / ("e" * 250)
+        crowd.mkdir(parents=True)
+        idle = self.folder / self.profile("idle.data", (["leaf"], 4))
+        for index in range(699):
+            os.link(idle, crowd / f"{index}.data")
+        self.show("report", crowd, self.usual_profile(), route="#ranks")
+        self.assertRegex(self.text(), r"(?s)^700 recordings.*400 msrecording 700.*leaves out")
+        heights = self.browser.evaluate(
+            "[...document.querySelectorAll('rect.column')].map((e) => e.height.baseVal.value)")
+        self.assertGreater(heights[-1], 20 * max(heights[:-1]))
+
     def test_a_diff_shows_what_went(self) -> None:
         fixed = self.profile("fixed.data", (["other", "_start"], 100))
         self.show("diff", self.usual_profile(), fixed)

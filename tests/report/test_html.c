@@ -43,6 +43,33 @@ TEST(source_is_quoted_only_near_code_and_only_if_wanted)
     assert_null(strstr(without, "Permission is hereby granted"));
 }
 
+TEST(a_page_without_source_has_no_hidden_host_or_complaint)
+{
+    AUTO(scene) scene = scene_create_typical("/absent/walk.c");
+    struct html_options options = {.no_source = true};
+    g_autofree char *page = html_report(&scene->report, &options, &(unsigned){0});
+    assert_null(strstr(page, "cannot read"));
+
+    struct fake *run = fake_create();
+    fake_emit(run,
+              (struct event){EVENT_ORIGIN, .origin = {.host = "vault7", .job = "", .file = ""}});
+    fake_samples(run, "main", 3);
+    AUTO(scene) lone = scene_create(run);
+    g_autofree char *other = page_of(lone, false, &(unsigned){0});
+    assert_null(strstr(other, "vault7"));
+}
+
+TEST(code_takes_only_the_room_that_is_left)
+{
+    AUTO(scene) scene = scene_create_typical("/absent/walk.c");
+    for (size_t room = 0; room < 40000; room += 1000) {
+        json_object *data = json_object_new_object();
+        html_put_code(data, &scene->report, &(struct html_options){0}, room);
+        assert_in_range(html_size(data), 0, room + 100);
+        json_object_put(data);
+    }
+}
+
 TEST(a_list_that_is_cut_says_by_how_much)
 {
     json_object *object = json_tokener_parse("{\"list\": [1000, 2000, 3000, 4000], \"few\": [1]}");
@@ -89,6 +116,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_name_can_end_the_data),
         cmocka_unit_test(source_is_quoted_only_near_code_and_only_if_wanted),
+        cmocka_unit_test(a_page_without_source_has_no_hidden_host_or_complaint),
+        cmocka_unit_test(code_takes_only_the_room_that_is_left),
         cmocka_unit_test(a_list_that_is_cut_says_by_how_much),
         cmocka_unit_test(the_size_is_bounded_whatever_the_names),
         cmocka_unit_test(a_diff_keeps_each_frame_after_its_caller),

@@ -51,7 +51,9 @@ function contentsCard() {
     el(
       "p",
       "",
-      "It holds the command line, names of functions, files and hosts, and the machine code of ",
+      "It holds the command line, full paths of files, names of functions, threads, variables and fields, ",
+      run.loads.length > 0 && "the hosts of its recordings, ",
+      "and the machine code of ",
       `${counted(run.code.length, "function")}. `,
       quoted.length
         ? [

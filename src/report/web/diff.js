@@ -230,6 +230,7 @@ export function changesView() {
           "B over A",
         ],
     ]),
+    notices(diff.notices.map((text) => ({ text }))),
     sidesCard(),
     findingsCard(),
     card(
@@ -243,7 +244,6 @@ export function changesView() {
           ),
     ),
     classesCard(),
-    notices(diff.notices.map((text) => ({ text }))),
   ];
 }
 

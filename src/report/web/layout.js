@@ -8,6 +8,7 @@ import { tipped } from "./tip.js";
 const LINE_BYTES = 64;
 const MOST_LINES = 8;
 const TICK_BYTES = 8;
+const NAMED_FIELDS = 6;
 
 /**
  * Every field, with the share of accesses that fell in it.
@@ -62,6 +63,31 @@ function piece({ offset, bytes, name, share = 0 }, { start, width, most, estimat
 }
 
 /**
+ * A small field has no room for its name in the diagram.
+ * @param {Field[]} fields
+ * @param {boolean} estimated
+ */
+function hottestNames(fields, estimated) {
+  const hottest = fields
+    .filter(({ name, share }) => name && share)
+    .sort((a, b) => (b.share ?? 0) - (a.share ?? 0))
+    .slice(0, NAMED_FIELDS);
+  return (
+    hottest.length > 0 &&
+    el(
+      "p",
+      "hot-fields",
+      hottest.map(({ name, share = 0 }, index) => [
+        index > 0 && " · ",
+        el("code", "", name),
+        " ",
+        figure(roughPercent(share), estimated),
+      ]),
+    )
+  );
+}
+
+/**
  * @param {DataObject} object
  * @param {boolean} estimated
  */
@@ -106,6 +132,7 @@ export function layoutDiagram(object, estimated) {
         ]),
       ),
     ),
+    hottestNames(fields, estimated),
     note(
       `Elements are ${counted(size, "byte")}`,
       !object.type && ", going by the strides",

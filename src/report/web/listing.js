@@ -22,6 +22,7 @@ const ALWAYS_WHOLE = 120; /* instructions */
 const CONTEXT = 3;
 const SHORTEST_FOLD = 6;
 const NOTABLE_SHARE = 0.02;
+const SHOWN_PROBLEMS = 2;
 
 /**
  * Scrolls only the pane, where scrollIntoView would move the page too.
@@ -84,9 +85,10 @@ export class Listing {
       onkeydown: (/** @type {KeyboardEvent} */ event) => this.takeKey(event),
     });
     this.hasSource = this.rows.some((row) => row.file !== null);
+    const quoted = this.rows.some(({ file }) => file !== null && run.sources[file].lines.length);
     this.element = el(
       "div",
-      this.hasSource ? "listing" : "listing bare",
+      !this.hasSource ? "listing bare" : quoted ? "listing" : "listing unquoted",
       this.hasSource && this.sourcePane,
       this.codePane,
     );
@@ -353,8 +355,11 @@ export class Listing {
   /** What the reader must know about it. */
   cautions() {
     const cut = this.code.length - this.rows.length;
+    const { problems } = this.code;
+    const more = problems.length - SHOWN_PROBLEMS;
     return notices([
-      ...this.code.problems,
+      ...problems.slice(0, SHOWN_PROBLEMS),
+      ...(more > 0 ? [{ text: `Likewise for ${counted(more, "more source file")}` }] : []),
       ...(run.no_source
         ? [{ text: "This page was written with --no-source, so lines have only their numbers" }]
         : []),

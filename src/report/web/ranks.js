@@ -10,10 +10,11 @@ import { table } from "./table.js";
 import { term } from "./terms.js";
 
 const MOST_LABELS = 16;
+const MOST_COLUMNS = 256;
 
 /** @param {number} index */
 function nameOf(index) {
-  const rank = run.report.ranks[index]?.rank;
+  const rank = run.loads[index].rank;
   return run.report.imbalance?.one_job && typeof rank === "number"
     ? `rank ${rank}`
     : `recording ${index + 1}`;
@@ -54,29 +55,40 @@ export function imbalanceCard() {
   );
 }
 
-/** @param {Rank[]} ranks */
-function workChart(ranks) {
+/** Where neighbours share a column, it shows the busiest of them. */
+function workChart() {
   const { timed } = run.tree;
-  const values = ranks.map((rank) => (timed ? rank.work_seconds : rank.self) ?? 0);
-  const labels = ranks
+  const { length } = run.loads;
+  const step = Math.ceil(length / MOST_COLUMNS);
+  const columns = Array.from({ length: Math.ceil(length / step) }, (_, column) => {
+    const first = column * step;
+    const values = run.loads.slice(first, first + step).map(({ work }) => work ?? 0);
+    const value = Math.max(...values);
+    return {
+      from: first + 0.1 * step,
+      to: first + values.length - 0.1 * Math.min(step, values.length),
+      value,
+      details: [
+        el("strong", "", nameOf(first + values.indexOf(value))),
+        el("p", "", (timed ? seconds : percent)(value)),
+      ],
+    };
+  });
+  const labels = run.loads
     .map((_, index) => ({ at: index + 0.5, text: nameOf(index).split(" ")[1] }))
-    .filter((_, index) => index % Math.ceil(ranks.length / MOST_LABELS) === 0);
+    .filter((_, index) => index % Math.ceil(length / MOST_LABELS) === 0);
+  const kind = run.report.imbalance?.one_job ? "Rank" : "Recording";
   return columnChart(
     {
-      x: { title: run.report.imbalance?.one_job ? "Rank" : "Recording", to: ranks.length, labels },
+      x: { title: step > 1 ? `${kind}: the busiest of each ${step}` : kind, to: length, labels },
       y: {
         title: timed ? "Work, CPU seconds" : `Share of ${weightName()}, %`,
-        to: Math.max(...values) * 1.05,
+        to: Math.max(...columns.map(({ value }) => value)) * 1.05,
         unit: timed ? 1 : 0.01,
       },
       estimated: false,
     },
-    values.map((value, index) => ({
-      from: index + 0.1,
-      to: index + 0.9,
-      value,
-      details: [el("strong", "", nameOf(index)), el("p", "", (timed ? seconds : percent)(value))],
-    })),
+    columns,
   );
 }
 
@@ -162,17 +174,13 @@ function ranksCard(ranks) {
 }
 
 export function ranksView() {
-  const { ranks, imbalance, omitted } = run.report;
+  const { ranks, imbalance } = run.report;
   return (
     imbalance && [
       el(
         "div",
         "toolbar",
-        el(
-          "h1",
-          "",
-          counted(ranks.length + (omitted?.ranks ?? 0), imbalance.one_job ? "rank" : "recording"),
-        ),
+        el("h1", "", counted(run.loads.length, imbalance.one_job ? "rank" : "recording")),
       ),
       tiles([
         [
@@ -185,7 +193,7 @@ export function ranksView() {
         ["Least work", figure(seconds(imbalance.least_seconds)), nameOf(imbalance.idlest)],
         !!imbalance.mpi && ["In MPI", wholePercent(imbalance.mpi), "waiting or communicating"],
       ]),
-      card(null, workChart(ranks)),
+      card(null, workChart()),
       unevenCard(imbalance),
       ranksCard(ranks),
     ]

@@ -355,6 +355,8 @@ interface ReportData extends PageData, Stacks {
   opens_on: number;
   imported: boolean;
   no_source: boolean;
+  /** Of every merged recording. `work` is in seconds, or a share of the events. */
+  loads: { rank: Figure; work: Figure }[];
   calls: Call[];
   all_calls: boolean;
   memory: Memory;
