@@ -1,12 +1,16 @@
 #!/usr/bin/env python3
 """What a region of libstallmap costs beside one of PAPI, and how well samples find brief regions.
 
-    regions.py [LIBPAPI]
-
 Needs libpapi-dev, or the path of another libpapi.so: PAPI counts nothing on a CPU that is newer
-than its libpfm4. Exits with 1 if a region costs more than PAPI's.
+than its libpfm4. Debian 12's does not know Zen 5; conda-forge's PAPI 7.2 does:
+
+    micromamba create -p ./papi -c conda-forge papi=7.2
+    regions.py $PWD/papi/lib/libpapi.so
+
+Exits with 1 if a region costs more than PAPI's.
 """
 
+import argparse
 import os
 import subprocess
 import sys
@@ -25,7 +29,7 @@ def cost(program: Path, events: str, *papi: str) -> list[float]:
     run = subprocess.run([program, LIBRARY / "libstallmap.so", *papi], cwd=program.parent,
                          env=environment, stdout=subprocess.PIPE, text=True)
     if run.returncode:
-        sys.exit(f"cannot time {events}; if PAPI does not know this CPU, name a newer libpapi.so")
+        sys.exit(f"cannot time {events}; if PAPI does not know this CPU, see --help")
     return [float(line) for line in run.stdout.splitlines() if line.isdigit()]
 
 
@@ -66,9 +70,13 @@ def check_placing(work: Path) -> None:
 
 
 def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__,
+                                     formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("libpapi", nargs="?", default="libpapi.so")
+    papi = parser.parse_args().libpapi
     with tempfile.TemporaryDirectory() as folder:
         check_placing(Path(folder))
-        cheaper = compare_costs(Path(folder), sys.argv[1] if sys.argv[1:] else "libpapi.so")
+        cheaper = compare_costs(Path(folder), papi)
     return 0 if cheaper else 1
 
 

@@ -84,9 +84,12 @@ static int place(struct counters *counters, uint32_t index, unsigned kind)
     return code;
 }
 
-static void start(const struct kernel *kernel, struct group *group)
+static void start(const struct plan *plan, struct group *group)
 {
-    for (unsigned i = 0; group->source == SOURCE_CORE && i < group->count; i++)
+    const struct kernel *kernel = plan->kernel;
+    // A thread may move to a kind of core with fewer counters just as it reads one, which faults.
+    bool reads_itself = group->source == SOURCE_CORE && plan->cores.count == 1;
+    for (unsigned i = 0; reads_itself && i < group->count; i++)
         group->members[i].page = kernel->map(group->members[i].fd);
     if (!kernel->enable(group->members[0].fd))
         shrink(kernel, group, 0);
@@ -107,7 +110,7 @@ void counters_init(struct counters *counters, struct plan *plan)
         }
     }
     for (unsigned i = 0; i < counters->group_count; i++)
-        start(plan->kernel, &counters->groups[i]);
+        start(plan, &counters->groups[i]);
 }
 
 void counters_deinit(struct counters *counters)

@@ -16,24 +16,31 @@ enum {
     RECORDER_LAG_NS = 200000000,
 };
 
+/** The kernel reports an executable mapping to the recorder. */
+static void *announce(int fd)
+{
+    return mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
+}
+
 static void create_file(struct store *store)
 {
-    // Growing a file past this limit raises a signal.
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur < BOARD_FILE_SIZE)
-        return;
     int first = memfd_create(BOARD_FILE, MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (first < 0)
         return;
     // A program that runs with stdout closed must not print into it.
     int fd = fcntl(first, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     close(first);
+    // Growing a file past this limit raises a signal.
+    struct rlimit limit;
+    bool fits = getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur >= BOARD_FILE_SIZE;
     struct stat file;
-    if (fd >= 0 && ftruncate(fd, BOARD_FILE_SIZE) == 0 &&
+    if (fd >= 0 && fits && ftruncate(fd, BOARD_FILE_SIZE) == 0 &&
         fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK) == 0 && fstat(fd, &file) == 0) {
         store->fd = fd;
         store->inode = file.st_ino;
     } else if (fd >= 0) {
+        // Told of a board that it cannot read, the recorder says that regions are missing.
+        store->announcement = announce(fd);
         close(fd);
     }
 }
@@ -73,7 +80,7 @@ bool store_init(struct store *store, const struct plan *plan)
     for (unsigned i = 0; i < plan->count; i++)
         memcpy(board->events[i], plan->events[i].name, BOARD_NAME_SIZE);
     if (store->fd >= 0)
-        store->announcement = mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, store->fd, 0);
+        store->announcement = announce(store->fd);
     return true;
 }
 

@@ -167,7 +167,7 @@ static void tell_gaps(const struct region_recorder *recorder, const struct event
     if (recorder->unread)
         notice_emit(sink, NOTICE_SAMPLING,
                     "the regions of %u process%s could not be read; a process must live for some "
-                    "10 ms, and use the libstallmap of this stallmap",
+                    "10 ms, have no `ulimit -f`, and use the libstallmap of this stallmap",
                     recorder->unread, recorder->unread == 1 ? "" : "es");
     if (recorder->unplaced)
         notice_emit(sink, NOTICE_SAMPLING,

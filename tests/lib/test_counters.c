@@ -165,6 +165,8 @@ TEST(kinds_of_core_add_up)
     assert_count(end(2), 300 * 7 / 0.6, 0.6);
     assert_int_equal(plan.events[1].terms[0][0].config, 0x7ec4);
     assert_int_equal(plan.events[1].terms[1][0].config, 0x11c4);
+    for (unsigned fd = 0; fd < G_N_ELEMENTS(fake_machine.events); fd++)
+        assert_false(fake_machine.events[fd].mapped);
 }
 
 TEST(arm_asks_for_user_access_where_it_is_allowed)

@@ -128,6 +128,12 @@ TEST(brief_regions_limit_a_recording)
     assert_contains(shell_try("./stallmap report a.stallmap b.stallmap").err, "same --region");
 }
 
+TEST(regions_that_a_file_size_limit_hides_get_a_note)
+{
+    shell("./stallmap record --no-trace -o a.stallmap sh -c 'ulimit -f 1; exec ./marked counts'");
+    assert_contains(notices_of(profile_of("a.stallmap")), "ulimit -f");
+}
+
 TEST(attaching_finds_regions_already_begun)
 {
     shell("./marked alternate 20000 20000 & trap \"kill $!\" EXIT\n"
@@ -171,6 +177,7 @@ int main(void)
         WITH_PROGRAMS(it_builds_as_c_and_cpp_and_exports_only_its_own),
         WITH_PROGRAMS(threads_and_children_are_recorded_with_or_without_perf_events),
         WITH_PROGRAMS(brief_regions_limit_a_recording),
+        WITH_PROGRAMS(regions_that_a_file_size_limit_hides_get_a_note),
         WITH_PROGRAMS(attaching_finds_regions_already_begun),
         cmocka_unit_test(marks_are_bounded_and_say_when_they_are_lost),
     };
