@@ -123,7 +123,7 @@ class Containers(Case):
 
     def test_refusals(self) -> None:
         for data, arguments, words_wanted in [
-                (b"2ELIFREP" + bytes(200), [], b"big-endian"), (None, ["."], b"is a folder"),
+                (None, ["."], b"no perf.data"), (b"2ELIFREP" + bytes(200), [], b"big-endian"),
                 (Header([PLAIN]).file(ROUND), ["--symfs", "absent"], b"takes a folder")]:
             result = self.run_on(data, "report", *arguments)
             self.assertEqual(result.returncode, 1)
