@@ -2,6 +2,7 @@
 
 #include "analysis/counted.h"
 #include "analysis/findings.h"
+#include "analysis/located.h"
 #include "analysis/measured.h"
 #include "analysis/rates.h"
 
@@ -108,8 +109,18 @@ static void judge(struct context *context)
         diagnosis->functions[i].topdown = account_topdown(&accounts.functions[i]);
     diagnosis->topdown = account_topdown(&accounts.total);
     diagnosis->unmet = find_unmet(diagnosis, profile);
+    measured_apply(diagnosis, profile);
     findings_add(diagnosis, profile, context->core, &accounts, context->run_ns);
     accounts_deinit(&accounts);
+}
+
+static void judge_without_bursts(const struct context *context)
+{
+    const struct profile *profile = context->profile;
+    measured_apply(context->diagnosis, profile);
+    if (profile->time_samples >= DIAGNOSIS_MIN_RUN_SAMPLES && !profile->run.exact &&
+        !(profile->run.traits & RUN_WEIGHS_EVENTS))
+        findings_add(context->diagnosis, profile, context->core, NULL, context->run_ns);
 }
 
 static void measure_run(struct context *context)
@@ -151,13 +162,13 @@ struct diagnosis *diagnosis_create(const struct profile *profile)
     measure_run(&context);
     for (unsigned i = 0; i < profile->functions->len; i++)
         diagnosis->functions[i] = measure(&context, profile->functions->pdata[i]);
-    if (!diagnosis->no_verdict)
-        judge(&context);
-    else if (profile->time_samples >= DIAGNOSIS_MIN_RUN_SAMPLES && !profile->run.exact &&
-             !(profile->run.traits & RUN_WEIGHS_EVENTS))
-        findings_add(diagnosis, profile, core, NULL, context.run_ns);
     diagnosis->burst_scale = context.rates.scale;
-    measured_apply(diagnosis, profile);
+    if (diagnosis->no_verdict)
+        judge_without_bursts(&context);
+    else
+        judge(&context);
+    if (diagnosis->topdown.measured)
+        located_apply(diagnosis, profile);
     if (diagnosis->no_verdict && diagnosis->topdown.measured && !profile->rates->len)
         diagnosis->no_verdict = "No bursts were taken, so the counters say which class takes the "
                                 "time, but mostly not its cause.";

@@ -13,6 +13,7 @@
 enum {
     LINE_BYTES = 64,
     FEW_CODE_MISSES = 5, /* in 1,000 instructions */
+    MOST_PENALTIES = 10, /* that one misprediction costs, besides a wait for memory */
 };
 
 /* An instruction with less of its function's evidence than this is only an example. */
@@ -54,7 +55,7 @@ static double machine_ns(const struct facts *facts, enum machine_stat picosecond
 /** To two significant digits, which is all that an estimate has. */
 static double about(double value)
 {
-    double unit = pow(10, floor(log10(MAX(value, 0.1))) - 1);
+    double unit = pow(10, floor(log10(MAX(value, 0.001))) - 1);
     return round(value / unit) * unit;
 }
 
@@ -372,6 +373,38 @@ static void name_client(struct words *words, const struct facts *facts, enum cau
             g_strdup_printf("this is a library's code: have %s call %s less often, or on less "
                             "data, or use a faster library",
                             caller, callee);
+}
+
+/** Of a whole run. The predictor warms up later than the model, so it judges fewer executions. */
+static double mispredictions(const struct facts *facts)
+{
+    const struct listing *listing = facts->listing;
+    double modelled = 0;
+    for (const struct row *row = listing->rows; row < listing->rows + listing->count; row++)
+        modelled += row_stat(row, INSN_MISPREDICTED) / MAX(row_stat(row, INSN_PREDICTED), 1) *
+                    row_stat(row, INSN_MODELLED);
+    modelled = fmax(modelled, function_total(listing->function, INSN_MISPREDICTED));
+    return facts->instructions * modelled /
+           MAX(function_total(listing->function, INSN_MODELLED), 1);
+}
+
+bool evidence_bears_out(enum cause cause, const struct facts *facts, double ns)
+{
+    switch (cause) {
+    case CAUSE_BRANCH_MISPREDICT:
+        return seen(facts, INSN_MISPREDICTED) > 0 &&
+               !(ns / mispredictions(facts) >
+                 MOST_PENALTIES * machine_ns(facts, MACHINE_MISPREDICT_PS) +
+                     machine_ns(facts, MACHINE_MEMORY_PS));
+    case CAUSE_STORE_FORWARDING:
+        return seen(facts, INSN_BLOCKED_TIME) > 0;
+    case CAUSE_SPLIT_ACCESS:
+        return seen(facts, INSN_SPLIT_TIME) > 0;
+    case CAUSE_ATOMIC:
+        return seen(facts, INSN_ATOMIC_TIME) > 0;
+    default:
+        return true;
+    }
 }
 
 void evidence_write(struct finding *finding, const struct facts *facts)

@@ -12,6 +12,10 @@ struct facts {
     double cpi, instructions;
 };
 
+/** Whether the function's own instructions can have lost `ns` to the cause. The model puts a wait
+ * where it ends, which may be in the next function. */
+bool evidence_bears_out(enum cause cause, const struct facts *facts, double ns);
+
 /** Sets the finding's evidence and advice from its cause. */
 void evidence_write(struct finding *finding, const struct facts *facts);
 

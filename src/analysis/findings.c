@@ -1,7 +1,9 @@
 #include "analysis/findings.h"
 
 #include "analysis/evidence.h"
+#include "analysis/measured.h"
 #include "analysis/rates.h"
+#include "profile/calls.h"
 #include "profile/heap.h"
 #include "profile/mpi.h"
 
@@ -24,6 +26,7 @@ struct finder {
     struct core *core;
     double run_ns, least_ns;
     double left_ns[CAUSE_COUNT]; /* in functions where the cause is no finding */
+    GArray *strays;              /* struct finding: those that their function does not bear out */
 };
 
 static void locate(const struct profile *profile, struct finding *finding, const struct row *row)
@@ -44,16 +47,38 @@ static void add(struct finder *finder, const struct profile_function *function,
                               .measured =
                                   cause == CAUSE_KERNEL && finder->profile->run.kernel_sampled};
     const struct function_diagnosis *measured = &finder->diagnosis->functions[function->id - 1];
+    if (measured_rules_out(&measured->topdown, cause, ns / (double)function->sampled.self_ns))
+        return;
     struct listing listing;
     listing_init(&listing, finder->profile, function, finder->core);
     struct facts facts = {finder->profile, &listing,
                           account,         culprit_find(&listing, cause),
                           measured->cpi,   measured->instructions};
-    if (facts.culprit.row)
-        locate(finder->profile, &finding, facts.culprit.row);
-    evidence_write(&finding, &facts);
-    g_array_append_val(finder->diagnosis->findings, finding);
+    if (evidence_bears_out(cause, &facts, ns)) {
+        if (facts.culprit.row)
+            locate(finder->profile, &finding, facts.culprit.row);
+        evidence_write(&finding, &facts);
+        g_array_append_val(finder->diagnosis->findings, finding);
+    } else {
+        g_array_append_val(finder->strays, finding);
+    }
     listing_deinit(&listing);
+}
+
+/* A small function can run wholly in the wake of its caller's stall, and the caller's fix then
+ * saves that time too. */
+static void hand_to_callers(struct finder *finder, const struct finding *stray)
+{
+    g_autoptr(GArray) callers = calls_into(finder->profile, stray->function);
+    GArray *findings = finder->diagnosis->findings;
+    for (unsigned i = 0; i < callers->len; i++) {
+        const struct profile_call *call = &g_array_index(callers, struct profile_call, i);
+        for (unsigned j = 0; j < findings->len; j++) {
+            struct finding *finding = &g_array_index(findings, struct finding, j);
+            if (finding->function == call->function && finding->cause == stray->cause)
+                finding->cost += call->part * stray->cost;
+        }
+    }
 }
 
 static bool mostly_retires(const struct account *account)
@@ -108,7 +133,9 @@ void findings_add(struct diagnosis *diagnosis, const struct profile *profile, st
                   const struct accounts *accounts, double run_ns)
 {
     double sample_ns = (double)profile->sampled_ns / (double)profile->time_samples;
+    g_autoptr(GArray) strays = g_array_new(false, false, sizeof(struct finding));
     struct finder finder = {.diagnosis = diagnosis,
+                            .strays = strays,
                             .profile = profile,
                             .core = core,
                             .run_ns = run_ns,
@@ -131,6 +158,8 @@ void findings_add(struct diagnosis *diagnosis, const struct profile *profile, st
     }
     if (accounts && accounts->of_small.judged)
         add_stalls(&finder, &accounts->small, &accounts->of_small);
+    for (unsigned i = 0; i < strays->len; i++)
+        hand_to_callers(&finder, &g_array_index(strays, struct finding, i));
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
         add_spread(&finder, cause);
 }

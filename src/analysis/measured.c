@@ -1,18 +1,20 @@
 #include "analysis/measured.h"
 
-#include "analysis/located.h"
-
 #include <math.h>
 
 enum {
     FEWEST_READINGS = 20,
     FEWEST_INSTRUCTION_SAMPLES = 20,
-    FASTEST_IPC = 4 /* that other code is taken to reach */
+    SAMPLES_TO_MEASURE = 100, /* of instructions: with fewer, chance alone can be a fifth */
+    FASTEST_IPC = 4           /* that other code is taken to reach */
 };
 
 static const double Z_95 = 1.96;
 static const double LEAST_COVERAGE = 0.25, SUM_TOLERANCE = 0.1, NEGLIGIBLE_KIND = 0.05;
+static const double LEAST_REACH = 0.9;
 static const double BACKEND_MATTERS = 0.2;
+/* Slots and savings are not the same thing, so only a gross difference counts. */
+static const double MOST_OVERSTATED = 4;
 static const double MOST_FOREIGN_INSTRUCTIONS = 0.1;
 
 /** NAN unless it was counted, and is possible. */
@@ -132,7 +134,8 @@ static struct sampled_instructions *sample_instructions(const struct metered *me
 }
 
 /* For the functions that take turns too quickly to have readings of their own. Samples that skid
- * leak out of short functions, so they serve only where there is nothing else, as estimates. */
+ * leak out of short functions. Such samples, or few, serve only where there is nothing else, as
+ * estimates. */
 static void take_samples(struct diagnosis *diagnosis, const struct profile *profile)
 {
     const struct metered_part *whole = diagnosis->metered->whole;
@@ -141,20 +144,22 @@ static void take_samples(struct diagnosis *diagnosis, const struct profile *prof
         const struct sampled *time =
             &((const struct profile_function *)profile->functions->pdata[i])->sampled;
         struct function_diagnosis *result = &diagnosis->functions[i];
+        bool rough = all[i].skids || all[i].samples < SAMPLES_TO_MEASURE;
         if (result->measured || all[i].samples < FEWEST_INSTRUCTION_SAMPLES ||
             !(all[i].count > 0) || time->samples < DIAGNOSIS_MIN_SAMPLES ||
-            (all[i].skids && !isnan(result->cpi)))
+            (rough && !isnan(result->cpi)))
             continue;
-        result->measured = !all[i].skids;
+        result->measured = !rough;
         result->instructions = all[i].count * diagnosis->burst_scale;
         set_cpi(result, (double)time->self_ns / whole->ns * whole->cycles / all[i].count,
                 Z_95 * sqrt(1 / all[i].samples + 1 / (double)time->samples));
     }
 }
 
-static bool stands_for_the_run(const struct metered_part *whole)
+static bool stands_for_the_run(const struct metered *metered)
 {
-    return whole->readings >= FEWEST_READINGS && whole->coverage >= LEAST_COVERAGE;
+    return metered->whole->readings >= FEWEST_READINGS &&
+           metered->whole->coverage >= LEAST_COVERAGE && metered->reach >= LEAST_REACH;
 }
 
 void measured_apply(struct diagnosis *diagnosis, const struct profile *profile)
@@ -165,15 +170,27 @@ void measured_apply(struct diagnosis *diagnosis, const struct profile *profile)
     for (unsigned i = 0; i < profile->functions->len; i++)
         take_readings(diagnosis, profile->functions->pdata[i]);
     const struct metered_part *whole = diagnosis->metered->whole;
-    if (!stands_for_the_run(whole) || isnan(whole->instructions))
+    if (!stands_for_the_run(diagnosis->metered) || isnan(whole->instructions))
         return;
     diagnosis->measured = true;
     diagnosis->instructions = whole->instructions * diagnosis->burst_scale;
     diagnosis->cpi = whole->cycles / whole->instructions;
     take_classes(&diagnosis->topdown, whole->breakdown);
     take_samples(diagnosis, profile);
-    if (diagnosis->topdown.measured)
-        located_apply(diagnosis, profile);
+}
+
+bool measured_rules_out(const struct topdown *topdown, enum cause cause, double share)
+{
+    if (!topdown->measured || cause == CAUSE_KERNEL)
+        return false;
+    // Vendors draw the lines within the back end, and around a misprediction, each in its own way.
+    enum topdown_class class = cause_class(cause);
+    double room =
+        class == CLASS_RETIRING ? topdown->share[class]
+        : class == CLASS_MEMORY_BOUND || class == CLASS_CORE_BOUND
+            ? topdown->backend
+            : topdown->share[CLASS_BAD_SPECULATION] + topdown->share[CLASS_FRONTEND_BOUND];
+    return share > MOST_OVERSTATED * room;
 }
 
 const char *measured_shortfall(const struct diagnosis *diagnosis)
@@ -182,10 +199,10 @@ const char *measured_shortfall(const struct diagnosis *diagnosis)
     if (!whole || diagnosis->topdown.measured ||
         diagnosis->metered->profile->time_samples < DIAGNOSIS_MIN_RUN_SAMPLES)
         return NULL;
-    if (!stands_for_the_run(whole))
+    if (!stands_for_the_run(diagnosis->metered))
         return "The run was not counted: the counters ran for too little of it. They follow only "
-               "threads that stay busy, and need locked memory (`ulimit -l`) and counters that no "
-               "other profiler holds.";
+               "threads that stay on a CPU, and need locked memory (`ulimit -l`) and counters that "
+               "no other profiler holds. `stallmap stat` counts every thread.";
     if (!diagnosis->measured)
         return "The run was not counted: cycles and instructions had no turn on the counters, or "
                "read 0.";

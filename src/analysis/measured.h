@@ -4,8 +4,13 @@
 #include "analysis/diagnosis.h"
 #include "analysis/metered.h"
 
-/** Call it once the estimates and `burst_scale` are there. It sets `metered`. */
+/** Call it once the estimates and `burst_scale` are there, and before the findings. It sets
+ * `metered`. */
 void measured_apply(struct diagnosis *diagnosis, const struct profile *profile);
+
+/** Whether a function's classes were measured, and leave no room for a cause with that share of its
+ * time. */
+bool measured_rules_out(const struct topdown *topdown, enum cause cause, double share);
 
 /** Why the counters give no figures, or no classes, for the whole run; or NULL. */
 const char *measured_shortfall(const struct diagnosis *diagnosis);

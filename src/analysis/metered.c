@@ -6,7 +6,9 @@
 
 enum {
     FEWEST_IN_A_GROUP = 3,
-    FEWEST_OF_ITS_OWN = 8
+    FEWEST_OF_ITS_OWN = 8,
+    SAMPLES_TO_EXPECT_READINGS = 20,
+    MOST_STRETCH = 10 /* from the time that was read to the time that it stands for */
 };
 
 static const double MOST_FOREIGN = 0.05;
@@ -291,6 +293,33 @@ static void set_scales(struct metered *metered, const struct profile_function *f
     }
 }
 
+static double read_ns(const struct metered *metered, const struct profile_function *function)
+{
+    struct span span = span_of_function(metered, function->id);
+    double ns = 0;
+    for (const struct entry *entry = span.first; entry < span.end; entry++)
+        ns += entry->meter->event.role == METER_GROUP ? (double)entry->tally->weight : 0;
+    return ns;
+}
+
+/* Threads that had no counters may have run other code than those that had. */
+static double find_reach(const struct metered *metered)
+{
+    const GPtrArray *functions = metered->profile->functions;
+    double reached = 0, rare_ns = 0, rare_read_ns = 0;
+    for (unsigned i = 0; i < functions->len; i++) {
+        const struct profile_function *function = functions->pdata[i];
+        double ns = function->module->kernel ? 0 : (double)function->sampled.self_ns;
+        if (function->sampled.samples >= SAMPLES_TO_EXPECT_READINGS) {
+            reached += fmin(ns, MOST_STRETCH * read_ns(metered, function));
+        } else {
+            rare_ns += ns;
+            rare_read_ns += read_ns(metered, function);
+        }
+    }
+    return (reached + fmin(rare_ns, MOST_STRETCH * rare_read_ns)) / metered->whole->ns;
+}
+
 /** False if there is no group. */
 static bool choose_tables(struct metered *metered)
 {
@@ -330,6 +359,7 @@ struct metered *metered_create(const struct profile *profile)
     metered->whole = sum_up(metered, span_of(metered->entries),
                             fmax((double)(profile->sampled_ns - profile->kernel_ns), 1), false);
     g_array_sort(metered->entries, compare_functions);
+    metered->reach = find_reach(metered);
     return g_steal_pointer(&metered);
 }
 

@@ -23,6 +23,7 @@ struct metered {
     const struct profile *profile;
     struct pmu_set set;
     struct metered_part *whole;
+    double reach; /* the share of user time that is in code of which there are readings */
     /* Private: */
     struct pmu_set *named;
     GArray *entries;

@@ -97,7 +97,8 @@ TEST(time_in_a_system_library_is_traced_back_to_the_programs_own_call)
     fake_source(story->fake, "load+8", "/src/load.c", 35, NULL);
     fake_kernel_samples(story->fake, SAMPLE_SYSCALL,
                         "main;load+8;/usr/lib/libc.so.6!fread;/usr/lib/libc.so.6!refill;"
-                        "/usr/lib/libc.so.6!read;[kernel]!vfs_read", 600);
+                        "/usr/lib/libc.so.6!read;[kernel]!vfs_read",
+                        600);
     fake_kernel_samples(story->fake, SAMPLE_SYSCALL,
                         "main;poke;/usr/lib/libc.so.6!read;[kernel]!vfs_read", 200);
     story_finish(story);
@@ -112,6 +113,7 @@ TEST(a_librarys_own_stalls_are_left_to_its_caller)
     const char *inflate = "/usr/lib/libz.so.1!inflate";
     fake_samples(story->fake, "main;unpack;/usr/lib/libz.so.1!inflate", 1000);
     model_says(story, inflate, 10000, 1.6, 1U << NO_MISPREDICTS | 1U << PERFECT_FLOW);
+    fake_function_stat(story->fake, inflate, FUNCTION_TOTAL + INSN_MISPREDICTED, 750);
     bursts_say(story, inflate, 1.8, 18);
     story_finish(story);
     assert_int_equal(finding(story, 0)->cause, CAUSE_BRANCH_MISPREDICT);
@@ -138,6 +140,75 @@ TEST(a_mispredicted_call_is_blamed_on_the_caller)
     assert_between(finding(story, 0)->cost, 0.78, 0.82);
     assert_between(of(story, "hot")->topdown.share[CLASS_BAD_SPECULATION], 0.85, 0.92);
     assert_between(of(story, "handler")->topdown.share[CLASS_BAD_SPECULATION], 0, 0.001);
+}
+
+TEST(a_callee_in_the_wake_of_a_misprediction_adds_to_its_callers_finding)
+{
+    for (unsigned own = 0; own < 2; own++) {
+        AUTO(story) story = story_begin();
+        fake_samples(story->fake, "sort", 700);
+        fake_samples(story->fake, "sort;compare", 300);
+        model_says(story, "sort", 70000, 1.6, 1U << NO_MISPREDICTS | 1U << PERFECT_FLOW);
+        model_says(story, "compare", 30000, 1.6, 1U << NO_MISPREDICTS | 1U << PERFECT_FLOW);
+        fake_function_stat(story->fake, "sort", FUNCTION_TOTAL + INSN_MISPREDICTED, 7000);
+        fake_function_stat(story->fake, "compare", FUNCTION_TOTAL + INSN_MISPREDICTED, own);
+        bursts_say(story, "sort", 1.8, 14);
+        bursts_say(story, "compare", 1.8, 6);
+        story_finish(story);
+        assert_int_equal(story->diagnosis->findings->len, 1);
+        assert_string_equal(finding(story, 0)->function->name, "sort");
+        assert_between(finding(story, 0)->cost, 0.87, 0.9);
+    }
+}
+
+/** Says that the counters of a Zen 4 had a function retire in a share of its slots, and the back
+ * end hold up the rest. */
+static void counters_say(struct story *story, const char *function, double cpi, double retiring)
+{
+    struct event_meter meter = {1, METER_GROUP,
+                                "cycles instructions ex_ret_ops de_src_op_disp.all "
+                                "de_no_dispatch_per_slot.no_ops_from_frontend "
+                                "de_no_dispatch_per_slot.backend_stalls",
+                                "znver4", .locates = ""};
+    fake_emit(story->fake, (struct event){EVENT_METER, .meter = meter});
+    double cycles = FAKE_SAMPLE_NS * SYNTHETIC_GHZ, slots = 6 * cycles;
+    const uint64_t values[] = {(uint64_t)cycles,
+                               (uint64_t)(cycles / cpi),
+                               (uint64_t)(slots * retiring),
+                               (uint64_t)(slots * retiring),
+                               0,
+                               (uint64_t)(slots * (1 - retiring))};
+    fake_stack(story->fake, function);
+    struct event_reading reading = {FAKE_PID,
+                                    FAKE_PID,
+                                    .weight = FAKE_SAMPLE_NS,
+                                    .meter = 1,
+                                    .location = story->fake->location_count,
+                                    .course = COURSE_STAYED,
+                                    .values = values,
+                                    .count = G_N_ELEMENTS(values)};
+    for (int i = 0; i < 500; i++)
+        fake_emit(story->fake, (struct event){EVENT_READING, .reading = reading});
+}
+
+static struct story *retiring_by_the_model(double measured_cpi, double measured_retiring)
+{
+    struct story *story = story_begin();
+    fake_samples(story->fake, "hot", 1000);
+    model_says(story, "hot", 10000, 0, 0);
+    bursts_say(story, "hot", 0.2, 20);
+    counters_say(story, "hot", measured_cpi, measured_retiring);
+    story_finish(story);
+    assert_true(of(story, "hot")->topdown.measured);
+    return story;
+}
+
+TEST(findings_quote_the_counters_and_give_way_to_them)
+{
+    AUTO(story) agreeing = retiring_by_the_model(0.25, 0.7);
+    assert_non_null(strstr(finding(agreeing, 0)->evidence, "4.0 a cycle"));
+    AUTO(story) differing = retiring_by_the_model(2, 0.1);
+    assert_int_equal(differing->diagnosis->findings->len, 0);
 }
 
 TEST(a_cause_spread_over_small_functions_is_one_finding)
@@ -298,6 +369,8 @@ int main(void)
         cmocka_unit_test(a_cut_recording_is_not_called_a_short_run),
         cmocka_unit_test(kernel_time_is_a_measured_finding_even_without_bursts),
         cmocka_unit_test(a_mispredicted_call_is_blamed_on_the_caller),
+        cmocka_unit_test(a_callee_in_the_wake_of_a_misprediction_adds_to_its_callers_finding),
+        cmocka_unit_test(findings_quote_the_counters_and_give_way_to_them),
         cmocka_unit_test(a_cause_spread_over_small_functions_is_one_finding),
         cmocka_unit_test(misses_in_traces_that_kept_stopping_count_for_less),
         cmocka_unit_test(a_hot_function_that_no_burst_met_is_unexplained),
