@@ -13,7 +13,8 @@ endforeach
 foreach suite : suites
   test(suite['name'],
     executable('test_' + suite['name'], suite['sources'], dependencies: [core, cmocka],
-      include_directories: [include_directories('.')] + suite.get('includes', [])),
+      include_directories: [include_directories('.')] + suite.get('includes', []),
+      link_args: suite.get('link_args', [])),
     env: {'STALLMAP': stallmap.full_path(), 'SOURCE_ROOT': meson.project_source_root(),
           'BUILD_ROOT': meson.project_build_root()},
     depends: [stallmap] + suite.get('depends', []),

@@ -170,8 +170,13 @@ static void kind_init(struct plan_kind *kind, struct meter_plan *plan, unsigned 
     kind->spare.watchdog |= plan->cycles;
 }
 
-static bool can_spare_cycles(const struct pmu *unit)
+/* Cycles see into kernel code that the timer cannot interrupt, and have no other advantage. Those
+ * of user mode alone cannot be turned into time, as a stay in the kernel looks like a slower clock.
+ * A hypervisor delivers their interrupts dearly, and some deliver none. */
+static bool prefers_cycles(const struct pmu *unit)
 {
+    if (!perf_access_covers_kernel(unit->host) || perf_access_is_virtual(unit->host))
+        return false;
     return !pmu_table_metric(unit->table, "retiring") ||
            unit->counters >= (unsigned)COUNTERS_TO_SPARE + unit->watchdog;
 }
@@ -192,9 +197,8 @@ struct error *meter_plan_create(const struct host *host, const char *events, uin
     bool has_cycles = set->count == 1 && perf_access_has_cycles(host);
     plan->has_asked = plan->meters->len;
     plan->take_turns = asked.take_turns;
-    plan->cycles =
-        asked.clock == CLOCK_CYCLES || (asked.clock == CLOCK_ANY && has_cycles &&
-                                        !asked.uses_core && can_spare_cycles(set->units));
+    plan->cycles = asked.clock == CLOCK_CYCLES || (asked.clock == CLOCK_ANY && has_cycles &&
+                                                   !asked.uses_core && prefers_cycles(set->units));
     bool chooses = !asked.uses_core && asked.clock != CLOCK_TIMER;
     if (chooses && set->units[0].present && (has_cycles || set->count > 1)) {
         plan->kinds = g_new(struct plan_kind, set->count);

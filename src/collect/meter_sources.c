@@ -146,10 +146,9 @@ struct meter *meter_sources_accesses(const struct pmu_set *set, unsigned kind)
 static const char *obstacle(const struct pmu_set *set, const char *otherwise)
 {
     const struct pmu *unit = &set->units[0];
-    g_autofree char *cpus = host_read(unit->host, "/proc/cpuinfo");
     if (!unit->present || !perf_access_is_granted(unit->host))
         return "needs hardware counters";
-    return cpus && strstr(cpus, " hypervisor")
+    return perf_access_is_virtual(unit->host)
                ? "the hypervisor does not pass them on: use a bare-metal machine"
                : otherwise;
 }

@@ -1,6 +1,7 @@
 #include "collect/metering.h"
 
 #include "collect/ring.h"
+#include "process/activity.h"
 
 #include <sys/resource.h>
 
@@ -9,6 +10,10 @@ enum {
     MOST_THREADS = 64,
     OPENINGS_IN_A_DRAIN = 16, /* of meters: the rings of time must not wait */
     IDLE_NS = 1000000000,
+    LOOK_INTERVAL_NS = 100000000,
+    // The kernel reloads every counter at each context switch, and in a guest each write traps.
+    SHORTEST_STAY_NS = 100000,
+    FREE_SWITCHES = 50, /* as when a program starts */
     RING_SIZE = 8 << 10,
     BRANCH_RING_SIZE = 16 << 10,
     MOST_HELD_BACK = 2 << 20,
@@ -27,6 +32,9 @@ struct outlet {
 struct thread {
     unsigned samples;
     uint64_t last_time;
+    uint64_t next_look;
+    struct activity activity; /* as of the last look */
+    bool restless;            /* it leaves its CPU too often */
     bool exited;
     unsigned tried;     /* of the plan's meters */
     GPtrArray *outlets; /* NULL until it is busy */
@@ -194,10 +202,35 @@ static void open_outlet(struct metering *metering, struct thread *thread, pid_t 
         g_ptr_array_add(thread->outlets, g_steal_pointer(&outlet));
 }
 
+static void look_at(const struct metering *metering, struct thread *thread, pid_t tid)
+{
+    thread->next_look = thread->last_time + LOOK_INTERVAL_NS;
+    AUTO_FD int fd = activity_open(metering->plan->set->units[0].host, tid);
+    struct activity now, before = thread->activity;
+    if (fd < 0 || !activity_read(fd, &now))
+        return;
+    thread->restless = now.arrivals - before.arrivals >
+                       FREE_SWITCHES + (now.run_ns - before.run_ns) / SHORTEST_STAY_NS;
+    thread->activity = now;
+}
+
+static void strip(struct metering *metering, struct thread *thread)
+{
+    metering->busy_threads -= thread->outlets != NULL;
+    g_clear_pointer(&thread->outlets, g_ptr_array_unref);
+    thread->tried = 0;
+}
+
 static void equip(struct metering *metering, struct thread *thread, pid_t tid, unsigned *openings)
 {
-    if (!thread->outlets && thread->samples == SAMPLES_TO_BE_BUSY &&
-        metering->busy_threads < MOST_THREADS) {
+    if (thread->samples < SAMPLES_TO_BE_BUSY ||
+        (!thread->outlets && metering->busy_threads == MOST_THREADS))
+        return;
+    if (thread->last_time >= thread->next_look)
+        look_at(metering, thread, tid);
+    if (thread->restless) {
+        strip(metering, thread);
+    } else if (!thread->outlets) {
         thread->outlets = g_ptr_array_new_with_free_func((GDestroyNotify)outlet_destroy);
         metering->busy_threads++;
     }
@@ -241,7 +274,7 @@ void metering_drain(struct metering *metering, GPtrArray *records)
             equip(metering, thread, GPOINTER_TO_INT(tid), &openings);
             continue;
         }
-        metering->busy_threads -= thread->outlets != NULL;
+        strip(metering, thread);
         g_hash_table_iter_remove(&all);
     }
 }

@@ -23,8 +23,7 @@ static char *counters_remedy(const struct host *host)
     g_autofree char *small_cores = host_read(host, "/sys/bus/event_source/devices/cpu_atom/cpus");
     if (small_cores || perf_access_has_cycles(host))
         return NULL;
-    g_autofree char *cpus = host_read(host, "/proc/cpuinfo");
-    return g_strdup(cpus && strstr(cpus, " hypervisor")
+    return g_strdup(perf_access_is_virtual(host)
                         ? "the hypervisor passes none on: turn on its virtual PMU, or use a "
                           "bare-metal machine"
                         : "the kernel has no driver for this CPU's counters, or the firmware "

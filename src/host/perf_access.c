@@ -50,15 +50,31 @@ bool perf_access_has_cycles(const struct host *host)
     return !small_cores && time_cycle(host, PROBE_STEPS) > 0;
 }
 
-bool perf_access_is_granted(const struct host *host)
+static bool opens_timer(const struct host *host, bool in_kernel)
 {
     struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
                                    .config = PERF_COUNT_SW_CPU_CLOCK,
                                    .disabled = 1,
-                                   .exclude_kernel = 1,
+                                   .exclude_kernel = !in_kernel,
                                    .exclude_hv = 1};
     AUTO_FD int fd = host->perf_open(host, &attr, 0, -1);
     return fd >= 0;
+}
+
+bool perf_access_is_granted(const struct host *host)
+{
+    return opens_timer(host, false);
+}
+
+bool perf_access_covers_kernel(const struct host *host)
+{
+    return opens_timer(host, true);
+}
+
+bool perf_access_is_virtual(const struct host *host)
+{
+    g_autofree char *cpus = host_read(host, "/proc/cpuinfo");
+    return cpus && strstr(cpus, " hypervisor");
 }
 
 unsigned perf_access_max_frequency(const struct host *host)

@@ -15,6 +15,12 @@ double perf_access_cycle_ns(const struct host *host);
 /** Whether this process may open even the least of events. */
 bool perf_access_is_granted(const struct host *host);
 
+/** Whether its events may count in the kernel too. */
+bool perf_access_covers_kernel(const struct host *host);
+
+/** Whether a hypervisor stands before the counters. Only x86 tells. */
+bool perf_access_is_virtual(const struct host *host);
+
 /** The highest sampling frequency that the kernel accepts. */
 unsigned perf_access_max_frequency(const struct host *host);
 

@@ -182,7 +182,7 @@ const struct term GLOSSARY_CODE[] = {
         .meaning = "About a thousand times a CPU-second, the kernel notes where each running "
                    "thread is. Threads that sleep or wait are not sampled, so every share is of "
                    "CPU time, not wall time.",
-        .method = "It uses the cycle counter where that works, and the cpu-clock timer elsewhere. "
+        .method = "It uses the cpu-clock timer, or the cycle counter where that sees more. "
                   "Samples that land inside a burst are left out.",
         .remedy = "For more detail, run for longer or raise the rate with 'stallmap record -F'. If "
                   "wall time far exceeds CPU time, the program is waiting, and a CPU profile will "

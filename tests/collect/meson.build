@@ -18,6 +18,6 @@ suites += {'name': 'heap_sums',
                             '../../lib/heap/marks.c')}
 suites += {'name': 'counting', 'sources': files('test_counting.c') + fake_pmu + workbench}
 if x86
-  suites += {'name': 'metering',
+  suites += {'name': 'metering', 'link_args': ['-Wl,--wrap=bursts_touch'],
              'sources': files('test_metering.c', '../cpu/fake_samples.c') + fake_pmu + workbench}
 endif

@@ -4,6 +4,7 @@
 #include "analysis/memory.h"
 #include "analysis/pipeline.h"
 #include "analysis/recorded_flow.h"
+#include "collect/bursts.h"
 #include "collect/census.h"
 #include "collect/meter_sources.h"
 #include "collect/metering.h"
@@ -15,6 +16,7 @@
 #include "report/meters.h"
 #include "workbench.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 __asm__(".text\n"
@@ -64,6 +66,7 @@ struct run {
     struct fake_pmu *fake;
     struct meter_plan *plan;
     struct metering *metering;
+    struct bursts *bursts; /* or NULL */
     struct transcriber *transcriber;
     struct profile *profile;
     struct diagnosis *diagnosis;
@@ -75,6 +78,7 @@ static void run_destroy(struct run *run)
     diagnosis_destroy(run->diagnosis);
     profile_destroy(run->profile);
     transcriber_destroy(run->transcriber);
+    g_clear_pointer(&run->bursts, bursts_destroy);
     metering_destroy(run->metering);
     meter_plan_destroy(run->plan);
     fake_pmu_destroy(run->fake);
@@ -91,22 +95,29 @@ static void transcribe(struct run *run, GPtrArray *records)
     }
 }
 
-static struct run *start(struct fake_cpu cpu)
+/** Takes over `bursts`. */
+static struct run *start_beside(struct fake_cpu cpu, struct bursts *bursts)
 {
     struct run *run = g_new(struct run, 1);
-    *run = (struct run){fake_pmu_create(cpu), .profile = profile_create(), .now = 1};
+    *run =
+        (struct run){fake_pmu_create(cpu), .bursts = bursts, .profile = profile_create(), .now = 1};
     assert_ok(meter_plan_create(&run->fake->host, NULL, 1000, &run->plan));
     run->metering = metering_create(run->plan);
     struct event_sink sink = profile_sink(run->profile);
     event_emit(&sink, &(struct event){EVENT_RUN,
                                       .run = {"app", "x86_64", "cycles", .kernel_sampled = true}});
-    run->transcriber = transcriber_create(host_real(), NULL, UINT16_MAX, &sink);
+    run->transcriber = transcriber_create(host_real(), bursts, UINT16_MAX, &sink);
     g_autoptr(GArray) threads = g_array_new(false, false, sizeof(struct thread_id));
     g_array_append_val(threads, ((struct thread_id){getpid(), getpid()}));
     g_autoptr(GPtrArray) records = g_ptr_array_new();
     census_take_all(host_real(), threads, 0, records);
     transcribe(run, records);
     return run;
+}
+
+static struct run *start(struct fake_cpu cpu)
+{
+    return start_beside(cpu, NULL);
 }
 
 static uint32_t clock_of(const struct run *run, unsigned kind)
@@ -174,7 +185,7 @@ TEST(functions_that_run_for_long_get_their_own_counts_and_classes)
     work_for(run, 600, chasing(INTEL_CHASE));
     work_for(run, 400, crunching(INTEL_CRUNCH));
     const struct diagnosis *diagnosis = finish(run);
-    assert_true(run->plan->cycles && diagnosis->measured && of(run, "chase")->measured);
+    assert_true(diagnosis->measured && of(run, "chase")->measured);
     assert_about(of(run, "chase")->cpi, 100);
     assert_about(of(run, "chase")->instructions, 0.02 * 600e6);
     assert_about(of(run, "chase")->topdown.share[CLASS_MEMORY_BOUND], 0.7);
@@ -212,17 +223,17 @@ TEST(a_class_that_is_high_is_located_in_the_same_run)
     assert_contains(shown(run, report_events), "l3_miss_bound");
 }
 
-static void take_turns(struct run *run, const struct fake_rate *blend)
+static void take_turns(struct run *run, int milliseconds, const struct fake_rate *blend)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    for (int i = 0; i < 1000; i++)
+    for (int i = 0; i < milliseconds; i++)
         work_for(run, 1, g_rand_int_range(random, 0, 4) ? chasing(blend) : crunching(blend));
 }
 
 TEST(functions_that_take_turns_quickly_do_not_get_each_others_classes)
 {
     AUTO(run) run = start(ZEN);
-    take_turns(run, ZEN_CHASE);
+    take_turns(run, 1000, ZEN_CHASE);
     assert_true(finish(run)->topdown.measured);
     assert_false(of(run, "chase")->topdown.available || of(run, "crunch")->topdown.available);
     // Samples of instructions skid on this CPU.
@@ -251,6 +262,102 @@ TEST(zen_takes_turns_beside_the_watchdog_and_leaves_time_to_the_timer)
     assert_about(topdown->share[CLASS_MEMORY_BOUND], 0.63);
     assert_about(topdown->share[CLASS_UNEXPLAINED], 0.1);
     assert_between(topdown->coverage, 0.1, 0.5);
+}
+
+static bool samples_on_cycles(struct fake_cpu cpu, const char *events)
+{
+    AUTO(fake_pmu) fake = fake_pmu_create(cpu);
+    AUTO(meter_plan) plan = NULL;
+    assert_ok(meter_plan_create(&fake->host, events, 1000, &plan));
+    assert_true(plan->meters->len > 0);
+    return plan->cycles;
+}
+
+TEST(time_is_left_to_the_timer_without_privilege_and_in_a_guest)
+{
+    struct fake_cpu cpu = SAPPHIRE;
+    assert_false(samples_on_cycles(cpu, NULL));
+    assert_true(samples_on_cycles(cpu, "cycles"));
+    cpu.unprivileged = false;
+    assert_true(samples_on_cycles(cpu, NULL));
+    cpu.guest = true;
+    assert_false(samples_on_cycles(cpu, NULL));
+}
+
+/** Says how often the thread has come onto a CPU by now. */
+static void set_arrivals(const struct run *run, unsigned arrivals)
+{
+    shell("cd %s; mkdir -p proc/%d; echo %" PRIu64 " 0 %u >proc/%d/schedstat", run->fake->host.root,
+          getpid(), run->now, arrivals, getpid());
+}
+
+static uint64_t readings_in(struct run *run, unsigned milliseconds)
+{
+    const GPtrArray *meters = run->profile->meters;
+    uint64_t before = ((const struct profile_meter *)meters->pdata[0])->samples;
+    work_for(run, milliseconds, chasing(ZEN_CHASE));
+    return ((const struct profile_meter *)meters->pdata[0])->samples - before;
+}
+
+TEST(a_thread_has_no_counters_while_it_switches_often)
+{
+    AUTO(run) run = start(ZEN);
+    assert_true(readings_in(run, 50) > 0);
+    set_arrivals(run, 5000);
+    readings_in(run, 60);
+    assert_int_equal(readings_in(run, 50), 0);
+    set_arrivals(run, 5100);
+    assert_true(readings_in(run, 100) > 0);
+    finish(run);
+}
+
+TEST(code_that_had_no_counters_is_not_measured_by_other_code)
+{
+    AUTO(run) run = start(SAPPHIRE);
+    work_for(run, 200, chasing(INTEL_CHASE));
+    run->fake->cpu.starved = true;
+    work_for(run, 200, crunching(INTEL_CRUNCH));
+    assert_false(finish(run)->measured || run->diagnosis->topdown.available);
+    assert_about(of(run, "chase")->cpi, 100);
+    assert_contains(shown(run, report_summary), "The run was not counted");
+}
+
+enum {
+    BURST_START_NS = 100 * FAKE_TICK_NS,
+    BURST_END_NS = 101 * FAKE_TICK_NS + FAKE_TICK_NS / 2
+};
+
+/* The linker puts it in the place of bursts_touch. */
+bool story_burst_touches(struct bursts *bursts, uint32_t tid, uint64_t since,
+                         uint64_t time) __asm__("__wrap_bursts_touch");
+bool story_burst_touches(G_GNUC_UNUSED struct bursts *bursts, uint32_t tid, uint64_t since,
+                         uint64_t time)
+{
+    return tid == (uint32_t)getpid() && since <= BURST_END_NS && time >= BURST_START_NS;
+}
+
+TEST(a_reading_that_began_in_a_burst_is_left_out_though_it_ends_after_it)
+{
+    struct bursts *bursts = NULL;
+    AUTO(error) untraceable = bursts_create(host_real(), &bursts);
+    if (untraceable)
+        return;
+    AUTO(run) run = start_beside(ZEN, bursts);
+    work_for(run, BURST_END_NS / FAKE_TICK_NS, chasing(ZEN_CHASE));
+    // Whichever group has the next turn, the tracer's instructions are in its counters.
+    for (unsigned fd = 0; fd < run->fake->events->len; fd++)
+        g_array_index(run->fake->events, struct fake_event, fd).count += 1e8;
+    work_for(run, 100, chasing(ZEN_CHASE));
+    assert_about(finish(run)->cpi, 100);
+}
+
+TEST(a_few_precise_samples_give_only_an_estimate)
+{
+    AUTO(run) run = start(SAPPHIRE);
+    take_turns(run, 200, INTEL_CRUNCH);
+    finish(run);
+    assert_true(of(run, "chase")->measured && !of(run, "crunch")->measured);
+    assert_about(of(run, "crunch")->cpi, 0.5);
 }
 
 TEST(every_group_runs_on_every_design)
@@ -513,6 +620,11 @@ int main(void)
         ON_WORKBENCH(functions_that_take_turns_quickly_do_not_get_each_others_classes),
         ON_WORKBENCH(precise_samples_of_instructions_give_those_functions_a_cpi),
         ON_WORKBENCH(zen_takes_turns_beside_the_watchdog_and_leaves_time_to_the_timer),
+        ON_WORKBENCH(time_is_left_to_the_timer_without_privilege_and_in_a_guest),
+        ON_WORKBENCH(a_thread_has_no_counters_while_it_switches_often),
+        ON_WORKBENCH(code_that_had_no_counters_is_not_measured_by_other_code),
+        ON_WORKBENCH(a_reading_that_began_in_a_burst_is_left_out_though_it_ends_after_it),
+        ON_WORKBENCH(a_few_precise_samples_give_only_an_estimate),
         ON_WORKBENCH(every_group_runs_on_every_design),
         ON_WORKBENCH(each_kind_of_core_counts_by_its_time),
         ON_WORKBENCH(stall_events_that_read_0_give_a_cpi_and_no_classes),

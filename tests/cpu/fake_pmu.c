@@ -310,8 +310,9 @@ struct fake_pmu *fake_pmu_create(struct fake_cpu cpu)
             id[1], id[2], id[3]);
     else
         put(fake, "proc", "cpuinfo",
-            "vendor_id\t: %s\ncpu family\t: %s\nmodel\t\t: %ld\nmodel name\t: A\nstepping\t: %s\n",
-            id[0], id[1], strtol(id[2], NULL, 0), id[3]);
+            "vendor_id\t: %s\ncpu family\t: %s\nmodel\t\t: %ld\nmodel name\t: A\nstepping\t: %s\n"
+            "flags\t\t: fpu%s\n",
+            id[0], id[1], strtol(id[2], NULL, 0), id[3], cpu.guest ? " hypervisor" : "");
     put(fake, "proc/sys/kernel", "nmi_watchdog", "%d\n", cpu.watchdog);
     put(fake, "sys/devices/system/cpu", "smt/active", "%d\n", cpu.smt);
     for (unsigned kind = 0; kind < count_kinds(&cpu); kind++)

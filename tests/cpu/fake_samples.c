@@ -22,6 +22,14 @@ static double rate_in(const struct fake_work *work, const struct perf_event_attr
     return attr->type == PERF_TYPE_SOFTWARE;
 }
 
+static bool is_open(const struct fake_event *event, unsigned fd)
+{
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%u", fd);
+    g_autofree char *file = g_file_read_link(link, NULL);
+    g_autofree char *name = g_strdup_printf("/memfd:event-%u ", event->number);
+    return file && g_str_has_prefix(file, name);
+}
+
 static bool find_ring(struct fake_event *event)
 {
     g_autofree char *maps = NULL, *name = g_strdup_printf("/memfd:event-%u ", event->number);
@@ -126,7 +134,7 @@ void fake_samples_tick(struct fake_pmu *fake, pid_t tid, uint64_t time, unsigned
     g_autoptr(GPtrArray) waiting = g_ptr_array_new();
     for (unsigned fd = 0; fd < fake->events->len && !fake->cpu.starved; fd++) {
         const struct fake_event *sampler = event_at(fake, fd);
-        if (sampler->pid != tid || !sampler->attr.sample_period)
+        if (sampler->pid != tid || !sampler->attr.sample_period || !is_open(sampler, fd))
             continue;
         g_autoptr(GPtrArray) members = members_of(fake, sampler->group);
         struct fake_event *leader = members->pdata[0];
