@@ -1,5 +1,6 @@
 #include "analysis/diff.h"
 
+#include "analysis/diff_counts.h"
 #include "analysis/diff_findings.h"
 #include "analysis/diff_names.h"
 #include "analysis/diff_stacks.h"
@@ -29,6 +30,11 @@ const char *diff_unit_name(enum diff_unit unit)
     static const char *const names[] = {
         [UNIT_SECONDS] = "seconds", [UNIT_EVENTS] = "events", [UNIT_SHARE] = "share"};
     return names[unit];
+}
+
+const char *diff_event(const struct diff *diff, enum diff_side side)
+{
+    return diff->exact ? "instructions" : diff->input[side].profile->run.sample_event;
 }
 
 double change_ratio(const double amount[SIDES])
@@ -212,7 +218,7 @@ static void judge(struct diff *diff, const struct noise *noise)
     judge_classes(diff, noise);
     diff->total.difference = diff->total.amount[SIDE_B] - diff->total.amount[SIDE_A];
     diff->total.noise = NAN;
-    diff->drift = noise_drift(noise);
+    diff->drift = noise_drift(noise, diff->functions->len ? diff->functions->pdata[0] : NULL);
 }
 
 static void function_destroy(void *pointer)
@@ -222,19 +228,8 @@ static void function_destroy(void *pointer)
     g_free(function);
 }
 
-struct diff *diff_create(struct diff_input a, struct diff_input b)
+static void compare_samples(struct diff *diff, GPtrArray *const rows[SIDES])
 {
-    struct diff *diff = g_new(struct diff, 1);
-    *diff = (struct diff){
-        .input = {a, b},
-        .unit = unit_of(&a.profile->run, &b.profile->run),
-        .with_kernel = a.profile->run.kernel_sampled && b.profile->run.kernel_sampled,
-        .functions = g_ptr_array_new_with_free_func(function_destroy),
-        .findings = g_array_new(false, false, sizeof(struct diff_finding)),
-        .stacks = g_array_new(false, false, sizeof(struct diff_stack)),
-        .unnamed = g_ptr_array_new(),
-        .strings = g_string_chunk_new(1 << 16),
-    };
     compare_machines(diff);
     double scales[SIDES], sample[SIDES];
     for (enum diff_side side = 0; side < SIDES; side++) {
@@ -243,9 +238,7 @@ struct diff *diff_create(struct diff_input a, struct diff_input b)
         sample[side] =
             scales[side] * (double)profile->sampled_ns / (double)MAX(profile->time_samples, 1);
     }
-    GPtrArray *rows[SIDES];
     GArray *parts[SIDES];
-    diff_names_pair(diff, rows);
     diff_stacks_merge(diff, rows, scales, parts);
     for (enum diff_side side = 0; side < SIDES; side++) {
         sum_parts(diff, side, parts[side], scales[side], rows[side]);
@@ -257,6 +250,31 @@ struct diff *diff_create(struct diff_input a, struct diff_input b)
     judge(diff, &noise);
     diff_findings_pair(diff, &noise, rows);
     noise_deinit(&noise);
+}
+
+struct diff *diff_create(struct diff_input a, struct diff_input b)
+{
+    bool exact = a.profile->run.exact && b.profile->run.exact;
+    struct diff *diff = g_new(struct diff, 1);
+    *diff = (struct diff){
+        .input = {a, b},
+        .unit = exact ? UNIT_EVENTS : unit_of(&a.profile->run, &b.profile->run),
+        .exact = exact,
+        .with_kernel = a.profile->run.kernel_sampled && b.profile->run.kernel_sampled,
+        .functions = g_ptr_array_new_with_free_func(function_destroy),
+        .findings = g_array_new(false, false, sizeof(struct diff_finding)),
+        .stacks = g_array_new(false, false, sizeof(struct diff_stack)),
+        .unnamed = g_ptr_array_new(),
+        .strings = g_string_chunk_new(1 << 16),
+    };
+    GPtrArray *rows[SIDES];
+    diff_names_pair(diff, rows);
+    if (exact) {
+        diff_counts_compare(diff, rows);
+        g_ptr_array_sort(diff->functions, compare_functions);
+    } else {
+        compare_samples(diff, rows);
+    }
     g_ptr_array_unref(rows[SIDE_A]);
     g_ptr_array_unref(rows[SIDE_B]);
     return diff;

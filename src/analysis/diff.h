@@ -32,6 +32,7 @@ struct change {
 /** A function of both sides, with the compiler's copies of it. */
 struct diff_function {
     const char *name, *module;
+    const char *former_name; /* in A, if it was renamed; or NULL */
     bool kernel;
     struct change self;
     double samples[SIDES];
@@ -72,11 +73,12 @@ struct diff_input {
 struct diff {
     struct diff_input input[SIDES];
     enum diff_unit unit;
+    bool exact;          /* both are exact runs, and the events are their instructions */
     bool with_kernel;    /* both sides sampled it; otherwise only user code is compared */
     bool other_machines; /* the CPUs are known to differ, in model or clock */
     struct change total; /* it has no verdict: two runs cannot prove a change to everything */
     double ghz[SIDES], cycles[SIDES];
-    double drift; /* B over A in the typical function; NAN when too few are on both sides */
+    double drift; /* B over A in the typical function but the most changed; NAN with too few */
     struct change classes[CLASS_COUNT]; /* of user time */
     struct change kernel;
     double erratic; /* the share of its difference that lies in a function or two */
@@ -96,6 +98,9 @@ DEFINE_AUTO(diff)
 /** The names that JSON uses. */
 const char *diff_verdict_name(enum diff_verdict verdict);
 const char *diff_unit_name(enum diff_unit unit);
+
+/** What a side's amounts are of, as its recording names that. */
+const char *diff_event(const struct diff *diff, enum diff_side side);
 
 /** B over A, or NAN. */
 double change_ratio(const double amount[SIDES]);

@@ -1,6 +1,12 @@
 #include "analysis/diff_names.h"
 
 static const double STRIPPED_SHARE = 0.1; /* of a file's time, in code with no name */
+static const double SAME_CODE = 0.8;      /* of the bytes; the others may be addresses */
+
+enum {
+    SHORTEST_RENAMED = 32, /* bytes; shorter functions are often alike */
+    MOST_RENAMED = 200     /* of a side's hottest functions */
+};
 
 /** The files of both sides that are builds of one program or library. */
 struct family {
@@ -17,6 +23,7 @@ struct pairing {
     GHashTable *builds[SIDES]; /* struct family, by build; the families are borrowed */
     GPtrArray *of[SIDES];      /* struct family, at module id - 1 */
     GHashTable *names[SIDES];  /* of the functions that have symbols, by each of two keys */
+    GHashTable *new_names;     /* the function of B, by that of A which was renamed to it */
     GHashTable *rows;          /* struct diff_function, by family and name */
 };
 
@@ -212,6 +219,57 @@ static void gather_names(struct pairing *pairing, enum diff_side side)
     }
 }
 
+/** The hottest functions of a side that have code, and a name which the other side lacks. */
+static GPtrArray *unpaired_functions(const struct pairing *pairing, enum diff_side side)
+{
+    g_autoptr(GPtrArray) hot = profile_hottest_functions(pairing->diff->input[side].profile);
+    GPtrArray *unpaired = g_ptr_array_new();
+    for (unsigned i = 0; i < MIN(hot->len, MOST_RENAMED); i++) {
+        const struct profile_function *function = hot->pdata[i];
+        g_autofree char *name = original_name(function->name);
+        g_autofree char *key = key_by_name(family_of(pairing, side, function), name);
+        if (function->code && function->code_size >= SHORTEST_RENAMED &&
+            !is_named_by_address(function) && !is_on_other_side(pairing, side, function->module) &&
+            !g_hash_table_contains(pairing->names[!side], key))
+            g_ptr_array_add(unpaired, hot->pdata[i]);
+    }
+    return unpaired;
+}
+
+/** The only one of a side's functions that has much the same code as one of the other, or NULL. */
+static struct profile_function *find_twin(const struct pairing *pairing, enum diff_side side,
+                                          const GPtrArray *functions,
+                                          const struct profile_function *other)
+{
+    struct profile_function *twin = NULL;
+    for (unsigned i = 0; i < functions->len; i++) {
+        struct profile_function *function = functions->pdata[i];
+        if (function->code_size != other->code_size ||
+            family_of(pairing, side, function) != family_of(pairing, !side, other))
+            continue;
+        double same = 0;
+        for (size_t at = 0; at < other->code_size; at++)
+            same += function->code[at] == other->code[at];
+        if (same < SAME_CODE * (double)other->code_size)
+            continue;
+        if (twin)
+            return NULL;
+        twin = function;
+    }
+    return twin;
+}
+
+static void find_new_names(struct pairing *pairing)
+{
+    g_autoptr(GPtrArray) old = unpaired_functions(pairing, SIDE_A);
+    g_autoptr(GPtrArray) fresh = unpaired_functions(pairing, SIDE_B);
+    for (unsigned i = 0; i < old->len; i++) {
+        struct profile_function *twin = find_twin(pairing, SIDE_B, fresh, old->pdata[i]);
+        if (twin && find_twin(pairing, SIDE_A, old, twin))
+            g_hash_table_insert(pairing->new_names, old->pdata[i], twin);
+    }
+}
+
 static bool lacks_names(const struct family *family, enum diff_side side)
 {
     if (!family->has_functions[side])
@@ -268,6 +326,7 @@ void diff_names_pair(struct diff *diff, GPtrArray *rows[SIDES])
     struct pairing pairing = {
         .diff = diff,
         .families = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        .new_names = g_hash_table_new(NULL, NULL),
         .rows = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
     };
     gather_families(&pairing, SIDE_A);
@@ -277,17 +336,25 @@ void diff_names_pair(struct diff *diff, GPtrArray *rows[SIDES])
     join_programs(&pairing);
     gather_names(&pairing, SIDE_A);
     gather_names(&pairing, SIDE_B);
+    find_new_names(&pairing);
     for (enum diff_side side = 0; side < SIDES; side++) {
         const GPtrArray *functions = diff->input[side].profile->functions;
         rows[side] = g_ptr_array_sized_new(functions->len);
-        for (unsigned i = 0; i < functions->len; i++)
-            g_ptr_array_add(rows[side], row_of(&pairing, side, functions->pdata[i]));
+        for (unsigned i = 0; i < functions->len; i++) {
+            const struct profile_function *function = functions->pdata[i];
+            const struct profile_function *twin = g_hash_table_lookup(pairing.new_names, function);
+            struct diff_function *row = row_of(&pairing, twin ? SIDE_B : side, twin ?: function);
+            if (twin)
+                row->former_name = function->name;
+            g_ptr_array_add(rows[side], row);
+        }
     }
     for (enum diff_side side = 0; side < SIDES; side++) {
         g_ptr_array_unref(pairing.of[side]);
         g_hash_table_unref(pairing.builds[side]);
         g_hash_table_unref(pairing.names[side]);
     }
+    g_hash_table_unref(pairing.new_names);
     g_hash_table_unref(pairing.rows);
     g_hash_table_unref(pairing.families);
 }

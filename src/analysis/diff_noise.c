@@ -135,9 +135,9 @@ static struct witness typical(const struct noise *noise, const struct diff_funct
     return (struct witness){0};
 }
 
-double noise_drift(const struct noise *noise)
+double noise_drift(const struct noise *noise, const struct diff_function *left_out)
 {
-    struct witness median = typical(noise, NULL);
+    struct witness median = typical(noise, left_out);
     return median.weight > 0 ? exp(median.log_ratio) : NAN;
 }
 

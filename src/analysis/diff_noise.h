@@ -17,8 +17,8 @@ struct noise {
 void noise_init(struct noise *noise, const struct diff *diff, const double sample[SIDES]);
 void noise_deinit(struct noise *noise);
 
-/** B over A in the typical function, or NAN. */
-double noise_drift(const struct noise *noise);
+/** B over A in the typical function of all but one, or NAN. */
+double noise_drift(const struct noise *noise, const struct diff_function *left_out);
 
 /** How much a function's time varies from run to run beside the others', as a logarithm. NULL
  * stands for code of which nothing is known. */

@@ -15,6 +15,7 @@ sources += files(
   'data_shape.c',
   'diagnosis.c',
   'diff.c',
+  'diff_counts.c',
   'diff_findings.c',
   'diff_names.c',
   'diff_noise.c',

@@ -56,7 +56,7 @@ static const struct argp PARSER = {
     .args_doc = "FILE_A FILE_B",
     .doc = "Show which findings, functions and classes changed from one recording to another, and "
            "which changes are beyond noise. The two may be of different builds or machines. "
-           "Filters apply to both.\v"
+           "Two --exact recordings are compared in instructions. Filters apply to both.\v"
            "Examples:\n"
            "  stallmap diff before.stallmap after.stallmap\n"
            "  stallmap diff before.stallmap after.stallmap --html diff.html\n"
@@ -68,7 +68,7 @@ static struct error *read_side(const struct options *options, enum diff_side sid
                                struct reading **out)
 {
     TRY(reading_create(options->paths[side], &options->request.reading, out));
-    if (!(*out)->profile->sampled_ns)
+    if (!(*out)->profile->sampled_ns && !(*out)->profile->run.exact)
         return error_create("%s has no samples to compare; give the program more work",
                             options->paths[side]);
     return NULL;
@@ -80,6 +80,10 @@ static struct error *show(const struct options *options)
     AUTO(reading) b = NULL;
     TRY(read_side(options, SIDE_A, &a));
     TRY(read_side(options, SIDE_B, &b));
+    if (a->profile->run.exact != b->profile->run.exact)
+        return error_create("only %s is an exact run, and its times are perturbed; record both "
+                            "with --exact, or neither",
+                            a->profile->run.exact ? a->path : b->path);
     AUTO(diff)
     diff = diff_create((struct diff_input){a->profile, a->diagnosis},
                        (struct diff_input){b->profile, b->diagnosis});

@@ -14,6 +14,7 @@ enum {
 };
 
 static const double NEXT_TO_NOTHING = 1e-6; /* in any unit */
+static const double NOTABLE_CHANGE = 0.05;  /* of A's total */
 
 #define CHANGE_COLUMNS(mark)                                                                       \
     {mark "change", COLUMN_NUMBER, 0}, {mark "A", COLUMN_NUMBER, 0}, {mark "B", COLUMN_NUMBER, 0}, \
@@ -48,7 +49,7 @@ static struct figure signed_figure(const struct diff *diff, double difference)
 
 static struct figure ratio_figure(const double amount[SIDES])
 {
-    double ratio = change_ratio(amount);
+    double ratio = amount[SIDE_A] < NEXT_TO_NOTHING ? NAN : change_ratio(amount);
     return ratio < 0.005 ? (struct figure){"<0.01"} : figure_number(ratio);
 }
 
@@ -85,7 +86,8 @@ static void print_sides(struct page *page, const struct diff_report *report)
         grid_cell(grid, STYLE_STRONG, amount_figure(diff, diff->total.amount[side]).text);
         grid_cell(grid, STYLE_PLAIN, figure_seconds(profile_wall_seconds(profile)).text);
         grid_cell(grid, STYLE_PLAIN, figure_exact(profile->time_samples).text);
-        grid_cell(grid, STYLE_PLAIN, figure_count(diff->input[side].diagnosis->instructions).text);
+        grid_cell(grid, STYLE_PLAIN,
+                  diff->exact ? "" : figure_count(diff->input[side].diagnosis->instructions).text);
         grid_cell(grid, STYLE_PLAIN, other ? figure_count(diff->cycles[side]).text : "");
         grid_cell(grid, STYLE_PLAIN, other ? figure_number(diff->ghz[side]).text : "");
         grid_cell(grid, STYLE_PLAIN, other ? profile->machine.cpu_name ?: "" : "");
@@ -98,9 +100,9 @@ static void print_verdict(struct page *page, const struct diff *diff)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     if (diff->unit != UNIT_SHARE) {
-        g_string_printf(text, "B took %s times A's %s", ratio_figure(diff->total.amount).text,
-                        diff->unit == UNIT_SECONDS ? "CPU time"
-                                                   : diff->input[SIDE_A].profile->run.sample_event);
+        g_string_printf(text, "B %s %s times A's %s", diff->exact ? "executed" : "took",
+                        ratio_figure(diff->total.amount).text,
+                        diff->unit == UNIT_SECONDS ? "CPU time" : diff_event(diff, SIDE_A));
         if (diff->other_machines && !isnan(change_ratio(diff->cycles)))
             g_string_append_printf(text, ": %s times the cycles, at %s times the clock speed",
                                    ratio_figure(diff->cycles).text,
@@ -120,6 +122,37 @@ static void print_verdict(struct page *page, const struct diff *diff)
         g_string_append(text, "No function");
     page_gap(page);
     page_paragraph(page, 0, STYLE_STRONG, "%s changed beyond noise.", text->str);
+}
+
+/** "Nothing changed" must not be read into a large change that could not be marked. */
+static void print_open_change(struct page *page, const struct diff *diff)
+{
+    const struct diff_function *first = diff->functions->len ? diff->functions->pdata[0] : NULL;
+    if (!first || first->self.verdict != DIFF_WITHIN_NOISE || diff->unit == UNIT_SHARE)
+        return;
+    const struct change *change = &first->self;
+    double reach = change->noise / change->amount[SIDE_A];
+    if (!isfinite(reach) || fabs(change->difference) < NOTABLE_CHANGE * diff->total.amount[SIDE_A])
+        return;
+    g_autofree char *name = signature_bare(first->name);
+    page_paragraph(page, 0, STYLE_PLAIN,
+                   "The largest change is %+.0f%%, in %s. It may be real: two recordings cannot "
+                   "show less than about %.0f%% there.",
+                   100 * change->difference / change->amount[SIDE_A], name, 100 * reach);
+}
+
+static void print_advice(struct page *page, const struct diff *diff)
+{
+    page_paragraph(page, 0, STYLE_FAINT, "* marks a change beyond noise. %s",
+                   diff->exact
+                       ? "Threads and randomised hashing, as in Python without PYTHONHASHSEED, can "
+                         "move counts further: "
+                         "to check, record A twice. Instructions are not time; for that, run: "
+                         "stallmap compare 'COMMAND A' 'COMMAND B'"
+                       : "One recording a side cannot tell a small change, or one to the whole "
+                         "program, from a busier machine. For that, run: stallmap compare 'COMMAND "
+                         "A' 'COMMAND B'. To see smaller changes by function, in instructions, "
+                         "record both with --exact.");
 }
 
 static void print_findings(struct page *page, const struct diff_report *report)
@@ -175,6 +208,11 @@ static void add_function(struct grid *grid, const struct diff *diff,
               : !function->hottest[SIDE_B]                ? "only in A"
               : !function->hottest[SIDE_A]                ? "only in B"
                                                           : "");
+    if (function->former_name) {
+        g_autofree char *bare = signature_bare(function->former_name);
+        g_autofree char *note = g_strconcat("  paired by its code with A's ", bare, NULL);
+        grid_note(grid, AFTER_CHANGE + 1, STYLE_FAINT, note);
+    }
     if (function->absorbed)
         note_absorbed(grid, function->absorbed);
 }
@@ -222,14 +260,12 @@ void diff_print(struct page *page, const struct diff_report *report)
 {
     print_sides(page, report);
     print_verdict(page, report->diff);
+    print_open_change(page, report->diff);
     print_findings(page, report);
     print_functions(page, report);
     print_classes(page, report->diff);
     page_gap(page);
-    page_paragraph(page, 0, STYLE_FAINT,
-                   "* marks a change beyond noise. One recording a side cannot tell a change to "
-                   "the whole program from a busier machine; for that, run: stallmap compare "
-                   "'COMMAND A' 'COMMAND B'");
+    print_advice(page, report->diff);
     g_autoptr(GPtrArray) notices = diff_notices(report);
     if (notices->len)
         page_gap(page);

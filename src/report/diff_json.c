@@ -26,7 +26,7 @@ static void put_side(json_object *object, const struct diff_report *report, enum
     json_put_text(object, "file", report->paths[side]);
     json_put_text(object, "command", profile->run.command);
     json_put_text(object, "cpu", profile->machine.cpu_name);
-    json_put_text(object, "event", profile->run.sample_event);
+    json_put_text(object, "event", diff_event(diff, side));
     json_put_count(object, "samples", profile->time_samples);
     json_put_flag(object, "complete", profile->complete);
     json_put_number(object, "total", diff->total.amount[side]);
@@ -46,6 +46,7 @@ static void put_texts(json_object *object, const char *key, const GPtrArray *tex
 static void fill_function(json_object *object, const struct diff_function *function)
 {
     json_put_text(object, "name", function->name);
+    json_put_text(object, "former_name", function->former_name);
     json_put_text(object, "module", function->module);
     put_change(object, &function->self);
     json_put_text(object, "only_in",

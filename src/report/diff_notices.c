@@ -1,5 +1,7 @@
 #include "report/diff.h"
 
+#include "analysis/diff_counts.h"
+
 #include <math.h>
 
 static const double NOTABLE_SHARE = 0.02; /* of a side's total */
@@ -26,11 +28,16 @@ static void add_side(GPtrArray *notices, const struct diff *diff, enum diff_side
             profile->end.status);
     if (profile->end.detached && !(profile->run.traits & RUN_IMPORTED))
         add(notices, "%c was stopped before its program ended, and may cover other work.", name);
+    if (diff->exact) {
+        if (diff_counts_are_partial(diff, side))
+            add(notices, "Part of %c ran natively and is in no count, so nothing is marked.", name);
+        if (profile->left_out_ns)
+            add(notices, "Filters do not apply to counts, so %c's are of the whole run.", name);
+        return;
+    }
     if (profile->end.lost)
         add(notices, "%c lost %s sample%s, which its figures lack.", name,
             figure_exact(profile->end.lost).text, plural(profile->end.lost));
-    if (profile->run.exact)
-        add(notices, "%c is an exact run, whose times are perturbed.", name);
     if (profile->run.kernel_sampled && !diff->with_kernel)
         add(notices, "Only %c sampled the kernel, so the kernel's functions are left out.", name);
     if (diff->input[side].diagnosis->no_verdict && !diff->input[!side].diagnosis->no_verdict)
@@ -62,7 +69,11 @@ static void add_functions(GPtrArray *notices, const struct diff *diff)
         add(notices, "Kernel time moved in only a function or two. That happens between runs of "
                      "one program, as when a virtual machine touches new memory, so it counts as "
                      "noise.");
-    if ((alone[SIDE_A] && more[SIDE_B]) || (alone[SIDE_B] && more[SIDE_A]))
+    bool moved = (alone[SIDE_A] && more[SIDE_B]) || (alone[SIDE_B] && more[SIDE_A]);
+    if (moved && diff->exact)
+        add(notices, "A function on one side only may have been renamed or inlined. Its "
+                     "instructions are then in another row.");
+    else if (moved)
         add(notices, "A function on one side only may have been renamed, or inlined where no "
                      "sample or debug information shows it. Its time is then in another row.");
 }

@@ -14,7 +14,8 @@ const struct term GLOSSARY_DIFF[] = {
                   "more variation in memory-bound code, and for the number of functions. The "
                   "noise column is how far a change must go beyond the drift to be marked *.",
         .remedy = "Longer runs and a higher -F help small functions. To show a change of a few "
-                  "percent, or one to the whole program, use 'stallmap compare'.",
+                  "percent, or one to the whole program, use 'stallmap compare'. Two --exact "
+                  "recordings are compared in instructions.",
     },
     {
         .kind = TERM_METRIC,
@@ -25,7 +26,7 @@ const struct term GLOSSARY_DIFF[] = {
                    "something that they share, such as a compiler option. Two recordings cannot "
                    "tell which.",
         .method = "The median of B over A among the user functions that have samples on both "
-                  "sides, weighted by how well each is measured.",
+                  "sides, less the most changed, weighted by how well each is measured.",
         .remedy = "'stallmap compare' interleaves many runs, so that the machine's part cancels.",
     },
     {0},

@@ -117,6 +117,54 @@ TEST(renamed_programs_and_new_versions_of_libraries_are_paired)
     assert_rows(compare(pair), "work 100 104, crc 50 53, hash 30 32, hash 10 11");
 }
 
+TEST(a_renamed_function_is_paired_by_its_code)
+{
+    AUTO(pair) pair = pair_create();
+    g_autofree char *same = g_strnfill(80, '9'), *other = g_strnfill(80, '5');
+    tell(pair, "/old!main;/old!checksum", 300, 0);
+    tell(pair, "/old!main;/old!dropped", 200, 0);
+    tell(pair, "/new!main;/new!digest", 0, 310);
+    tell(pair, "/new!main;/new!added", 0, 100);
+    fake_code(pair->run[SIDE_A], "/old!checksum", same);
+    fake_code(pair->run[SIDE_A], "/old!dropped", other);
+    same[9] = '0';
+    memset(other, '4', 40);
+    fake_code(pair->run[SIDE_B], "/new!digest", same);
+    fake_code(pair->run[SIDE_B], "/new!added", other);
+    assert_rows(compare(pair), "dropped 200 0*, added 0 100*, digest 300 310");
+    assert_says(pair->diff, "paired by its code with A's checksum");
+}
+
+TEST(a_gain_that_cannot_be_marked_is_not_denied_or_put_down_to_the_machine)
+{
+    AUTO(pair) pair = pair_create();
+    tell(pair, "hot", 2000, 1600);
+    for (unsigned i = 0; i < 3; i++)
+        tell(pair, (char[]){(char)('a' + i), 0}, 20, 20);
+    assert_says(compare(pair), "typical function took 1.00 times as much");
+    assert_says(pair->diff, "The largest change is -20%, in hot. It may be real");
+}
+
+TEST(exact_runs_are_compared_in_instructions)
+{
+    AUTO(pair) pair = pair_create();
+    for (enum diff_side side = 0; side < SIDES; side++) {
+        struct fake *run = pair->run[side];
+        run->run.exact = true;
+        fake_function_stat(run, "hot", FUNCTION_TOTAL + INSN_COUNTED, side ? 900000 : 1000000);
+        fake_function_stat(run, "hash", FUNCTION_TOTAL + INSN_COUNTED, side ? 505000 : 500000);
+    }
+    tell(pair, "hash", 10, 900);
+    g_autofree char *json = json_of(compare(pair));
+    assert_json(json, "/a/event", "\"instructions\"");
+    assert_json(json, "/functions/0/name", "\"hot\"");
+    assert_json(json, "/functions/0/verdict", "\"faster\"");
+    assert_json(json, "/functions/1/verdict", "\"within_noise\"");
+    assert_says(pair->diff, "B executed 0.94 times A's instructions. 1 function changed");
+    pair->run[SIDE_B]->profile->left_out_ns = 1;
+    assert_says(pair->diff, "Filters do not apply to counts");
+}
+
 TEST(addresses_pair_stripped_functions_only_within_one_build)
 {
     AUTO(pair) same = pair_create();
@@ -357,6 +405,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(copies_of_a_function_are_one_and_overloads_are_not),
         cmocka_unit_test(renamed_programs_and_new_versions_of_libraries_are_paired),
+        cmocka_unit_test(a_renamed_function_is_paired_by_its_code),
+        cmocka_unit_test(a_gain_that_cannot_be_marked_is_not_denied_or_put_down_to_the_machine),
+        cmocka_unit_test(exact_runs_are_compared_in_instructions),
         cmocka_unit_test(addresses_pair_stripped_functions_only_within_one_build),
         cmocka_unit_test(stripping_one_side_changes_nothing),
         cmocka_unit_test(a_call_that_one_side_inlines_counts_in_the_caller_on_both),
