@@ -2,7 +2,8 @@
 """How often `compare` and hyperfine claim a difference that is not there, and find one that is.
 
 hyperfine gives no verdict, so it is read in two ways: its "x ± s times faster" with x - s above 1,
-and Welch's t test at 5% on its times. It gets as long as the budget, and runs at least ten times.
+and Welch's t test at 5% on its times. It gets as long as `compare` took or its budget, whichever
+is more, and runs at least ten times.
 """
 
 import argparse
@@ -88,8 +89,8 @@ def tally(title: str, a: str, b: str, count: int, budget: float | None, work: Pa
     for _ in range(count):
         ours = json.loads(timed([STALLMAP, "compare", "--json", *options, a, b])[1])
         seconds += ours["seconds"]
-        for counter, verdict in zip(verdicts.values(),
-                                    (ours["verdict"], *hyperfine(a, b, budget or 10, work))):
+        theirs = hyperfine(a, b, max(budget or 10, ours["seconds"]), work)
+        for counter, verdict in zip(verdicts.values(), (ours["verdict"], *theirs)):
             counter[verdict] += 1
     print(f"{title}: {count} tries; stallmap took {seconds / count:.1f} s each")
     for tool, counter in verdicts.items():

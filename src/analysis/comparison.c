@@ -3,15 +3,17 @@
 #include <math.h>
 
 /* Eight early looks take 0.2% each, and later ones half of the one before: 1.8% in all. The rest
- * is for the look at the end, where it does most for the chance of finding a small difference. */
+ * is for the end, where it does most for the chance of finding a small difference. */
 #define EARLY_RISK 0.002
 #define FINAL_RISK 0.032
 
 #define TIGHT 0.005         /* half an interval that needs no narrowing, whatever it holds */
 #define TIGHT_OF_EFFECT 0.3 /* or this share of the difference that it shows */
+#define WORTH_MORE 0.04     /* a difference that it is worth stretching the budget to look for */
 #define Z_NINE_IN_TEN 1.2816
 #define MEANS_APART 0.02
 #define MEANS_APART_ERRORS 3
+#define MEANS_SUSPECT_ERRORS 1.3 /* as two very slow runs give, and one does not */
 
 enum {
     FIRST_LOOK = 10, /* the fewest pairs that give an interval at EARLY_RISK */
@@ -29,6 +31,11 @@ static double early_risk(unsigned pairs)
     for (; at < pairs; at = at * 8 / 5)
         look++;
     return at == pairs ? ldexp(EARLY_RISK, -MAX(look - FULL_LOOKS, 0)) : 0;
+}
+
+static double final_risk(const struct trials *trials)
+{
+    return trials->two_ends ? FINAL_RISK / 2 : FINAL_RISK;
 }
 
 static enum measure judged_measure(const struct trials *trials)
@@ -77,6 +84,64 @@ static enum gate gate_of(struct interval ratio, double limit)
                                      : GATE_UNDECIDED;
 }
 
+static double mean_ratio(const struct trials *trials)
+{
+    enum measure judged = judged_measure(trials);
+    return spread_of_arm(trials, 1, judged).mean / spread_of_arm(trials, 0, judged).mean;
+}
+
+/** By how many standard errors B's mean is above that multiple of A's. */
+static double mean_excess(const struct trials *trials, double ratio)
+{
+    enum measure judged = judged_measure(trials);
+    g_autofree double *excess = g_new(double, trials->rounds);
+    for (unsigned i = 0; i < trials->rounds; i++)
+        excess[i] = trials_at(trials, i, 1, judged) - ratio * trials_at(trials, i, 0, judged);
+    struct spread spread = spread_of(excess, trials->rounds);
+    return spread.mean / spread.deviation * sqrt(trials->rounds);
+}
+
+/** The ranks give rare slow runs little weight, though a user who runs the command often pays for
+ * them. This is a t test of whether B's mean is that multiple of A's which the ranks gave. */
+static bool means_disagree(const struct trials *trials, struct interval ratio, double errors)
+{
+    double mean = mean_ratio(trials);
+    return trials->rounds >= FIRST_LOOK &&
+           fabs(log(mean / CLAMP(mean, ratio.low, ratio.high))) > MEANS_APART &&
+           fabs(mean_excess(trials, ratio.estimate)) > errors;
+}
+
+/** An undecided gate fails only what is shown to be slower, so that noise does not fail a change
+ * that made no difference. With no interval it has checked nothing. */
+static enum breach breach_of(const struct trials *trials, struct interval ratio, double limit,
+                             double risk)
+{
+    enum gate gate = gate_of(ratio, limit);
+    if (gate == GATE_NONE || gate == GATE_ABOVE)
+        return gate == GATE_ABOVE ? BREACH_RATIO : BREACH_NONE;
+    if (isnan(ratio.low))
+        return BREACH_NO_INTERVAL;
+    if (gate == GATE_UNDECIDED && ratio.low > 1 && ratio.estimate > 1 + limit)
+        return BREACH_PROBABLE;
+    struct interval cpu = ratio_of(trials, MEASURE_CPU, risk);
+    if (cpu.low > 1 + limit && cpu.low <= ratio.high)
+        return BREACH_CPU;
+    if (trials->rounds >= FIRST_LOOK && mean_excess(trials, 1 + limit) > MEANS_APART_ERRORS)
+        return BREACH_MEAN;
+    return BREACH_NONE;
+}
+
+/** Whether more runs may show that the means tell another story than the ratio. */
+static bool means_are_open(const struct trials *trials, struct interval ratio, double limit)
+{
+    if (!means_disagree(trials, ratio, MEANS_SUSPECT_ERRORS))
+        return false;
+    if (isnan(limit))
+        return !means_disagree(trials, ratio, MEANS_APART_ERRORS);
+    return gate_of(ratio, limit) != GATE_ABOVE && mean_ratio(trials) > 1 + limit &&
+           mean_excess(trials, 1 + limit) <= MEANS_APART_ERRORS;
+}
+
 bool comparison_is_settled(const struct trials *trials, double limit)
 {
     if (trials->rounds == EXACT_REPEATS && repeats_exactly(trials))
@@ -86,7 +151,9 @@ bool comparison_is_settled(const struct trials *trials, double limit)
         return false;
     struct interval ratio = ratio_of(trials, judged_measure(trials), risk);
     enum gate gate = gate_of(ratio, limit);
-    if (gate == GATE_UNDECIDED)
+    if (gate == GATE_UNDECIDED || means_are_open(trials, ratio, limit))
+        return false;
+    if (gate == GATE_WITHIN && !trials->exact && trials->rounds < FEWEST_TO_AGREE)
         return false;
     if (verdict_of(ratio) != VERDICT_NO_DIFFERENCE &&
         half_width(ratio) <= TIGHT_OF_EFFECT * fabs(log(ratio.estimate)))
@@ -95,20 +162,13 @@ bool comparison_is_settled(const struct trials *trials, double limit)
            (gate != GATE_NONE || half_width(ratio) <= TIGHT);
 }
 
-/** The ranks give rare slow runs little weight, though a user who runs the command often pays for
- * them. This is a t test of whether B's mean is that multiple of A's which the ranks gave. */
-static bool means_disagree(const struct comparison *comparison)
+bool comparison_wants_more(const struct trials *trials, double limit)
 {
-    const struct trials *trials = comparison->trials;
-    double nearest = CLAMP(comparison->mean_ratio, comparison->ratio.low, comparison->ratio.high);
-    if (trials->rounds < FIRST_LOOK || !(fabs(log(comparison->mean_ratio / nearest)) > MEANS_APART))
-        return false;
-    g_autofree double *excess = g_new(double, trials->rounds);
-    for (unsigned i = 0; i < trials->rounds; i++)
-        excess[i] = trials_at(trials, i, 1, comparison->judged) -
-                    comparison->ratio.estimate * trials_at(trials, i, 0, comparison->judged);
-    struct spread spread = spread_of(excess, trials->rounds);
-    return fabs(spread.mean) > MEANS_APART_ERRORS * spread.deviation / sqrt(trials->rounds);
+    struct interval ratio = ratio_of(trials, judged_measure(trials), final_risk(trials));
+    if (!isnan(limit))
+        return gate_of(ratio, limit) == GATE_UNDECIDED || means_are_open(trials, ratio, limit);
+    return verdict_of(ratio) == VERDICT_NO_DIFFERENCE &&
+           fmax(ratio.high, 1 / ratio.low) > 1 + WORTH_MORE;
 }
 
 /** The slowest twentieth of an arm's runs must not squeeze the rest into one bin. */
@@ -161,22 +221,12 @@ static double detectable(struct interval ratio, double risk)
                      : reach);
 }
 
-/** An undecided gate goes by the estimate, but fails only what is shown to be slower, so that noise
- * does not fail a change that made no difference. With no interval it has checked nothing. */
-static bool passes(const struct comparison *comparison)
-{
-    if (comparison->gate != GATE_UNDECIDED)
-        return comparison->gate != GATE_ABOVE;
-    return !isnan(comparison->ratio.low) && (comparison->verdict != VERDICT_SLOWER ||
-                                             comparison->ratio.estimate <= 1 + comparison->limit);
-}
-
 struct comparison comparison_judge(const struct trials *trials, double limit)
 {
     struct comparison comparison = {trials, .judged = judged_measure(trials),
                                     .repeats_exactly = repeats_exactly(trials), .limit = limit};
     double risk = trials->ending == ENDING_SETTLED ? early_risk(trials->rounds) : 0;
-    risk = risk > 0 ? risk : FINAL_RISK;
+    risk = risk > 0 ? risk : final_risk(trials);
     for (int measure = 0; measure < MEASURE_COUNT; measure++)
         comparison.measures[measure] = compare_measure(trials, measure, risk);
     const struct compared_measure *judged = &comparison.measures[comparison.judged];
@@ -186,12 +236,12 @@ struct comparison comparison_judge(const struct trials *trials, double limit)
     comparison.only_cpu_differs =
         comparison.verdict == VERDICT_NO_DIFFERENCE &&
         verdict_of(ratio_of(trials, MEASURE_CPU, EARLY_RISK)) != VERDICT_NO_DIFFERENCE;
-    comparison.mean_ratio = judged->arms[1].mean / judged->arms[0].mean;
-    comparison.means_disagree = means_disagree(&comparison);
+    comparison.mean_ratio = mean_ratio(trials);
+    comparison.means_disagree = means_disagree(trials, judged->ratio, MEANS_APART_ERRORS);
     comparison.needed_seconds =
         isnan(judged->ratio.low) ? ceil(BUDGET_PAIRS * trials->seconds / trials->rounds) : NAN;
     comparison.distribution = distribution_of(&comparison);
     comparison.gate = gate_of(judged->ratio, limit);
-    comparison.passes = passes(&comparison);
+    comparison.breach = breach_of(trials, judged->ratio, limit, risk);
     return comparison;
 }

@@ -23,6 +23,16 @@ enum gate {
     GATE_ABOVE
 };
 
+/** Why a gate fails. */
+enum breach {
+    BREACH_NONE,
+    BREACH_RATIO,
+    BREACH_NO_INTERVAL,
+    BREACH_PROBABLE, /* undecided, but B is slower and the ratio is above the limit */
+    BREACH_CPU,      /* undecided, but CPU time is above the limit, and wall time may be as far */
+    BREACH_MEAN,     /* the typical run may be within the limit, but the mean is not */
+};
+
 struct compared_measure {
     struct spread arms[2];
     struct interval ratio; /* NAN unless every run has a figure above 0 */
@@ -51,12 +61,15 @@ struct comparison {
     struct distribution distribution;
     double limit; /* of the gate, as a share, or NAN */
     enum gate gate;
-    bool passes;
+    enum breach breach;
 };
 
 /** Whether to stop. Ask after every pair; it looks at the figures only after some. `limit` is the
  * slowdown that a gate allows, as a share, or NAN. */
 bool comparison_is_settled(const struct trials *trials, double limit);
+
+/** Whether to go on beyond the budget. Ask once, with the trials' `two_ends` set. */
+bool comparison_wants_more(const struct trials *trials, double limit);
 
 /** The trials have two arms, and must outlive the result. */
 struct comparison comparison_judge(const struct trials *trials, double limit);

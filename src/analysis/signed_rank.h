@@ -1,6 +1,7 @@
-/* The centre of some values, by Hodges and Lehmann, with the interval that Wilcoxon's signed-rank
- * test gives it. The interval needs only that each value is as likely to lie some way above the
- * centre as that far below. They need not be normal, or equally spread. */
+/* The centre of some values, by Hodges and Lehmann, with the interval that a signed-rank test gives
+ * it. The test is Wilcoxon's, with the ranks capped at a third of their number. It needs only that
+ * each value is as likely to lie some way above the centre as that far below. They need not be
+ * normal, or equally spread. */
 #pragma once
 
 struct interval {

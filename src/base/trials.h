@@ -57,6 +57,7 @@ struct trials {
     double seconds;           /* all that it took, with warming up */
     bool exact;               /* only instructions were measured, by the exact counter */
     enum ending ending;
+    bool two_ends;    /* at the end of the budget, its figures chose whether to go on */
     int signal;       /* that ended it, or 0 */
     GPtrArray *notes; /* sentences */
 };

@@ -82,7 +82,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 
 static const struct argp_option OPTIONS[] = {
     {"fail-above", KEY_FAIL_ABOVE, "PERCENT", 0,
-     "Exit with 1 if B is found to be slower, and the ratio puts it at more than this", 0},
+     "Exit with 1 if B is found to be slower by more than this, in a typical run or on average", 0},
     {"markdown", KEY_MARKDOWN, NULL, 0, "Print Markdown, as for a pull request", 0},
     {"exact", KEY_EXACT, NULL, 0, "Compare exact counts of instructions, which noise does not move",
      0},
@@ -114,6 +114,11 @@ static bool is_settled(void *context, const struct trials *trials)
     return comparison_is_settled(trials, ((const struct options *)context)->limit);
 }
 
+static bool wants_more(void *context, const struct trials *trials)
+{
+    return comparison_wants_more(trials, ((const struct options *)context)->limit);
+}
+
 static struct error *show(const struct options *options, const struct comparison *comparison)
 {
     if (options->output.json || options->markdown) {
@@ -128,8 +133,9 @@ static struct error *show(const struct options *options, const struct comparison
 
 int compare_command(int argc, char **argv)
 {
-    struct options options = {.plan = {.context = &options, .is_settled = is_settled},
-                              .limit = NAN};
+    struct options options = {
+        .plan = {.context = &options, .is_settled = is_settled, .wants_more = wants_more},
+        .limit = NAN};
     arguments_parse(&PARSER, argc, argv, &options);
     AUTO(trials) trials = NULL;
     int status = timing_run(&options.plan, COMPARISON_FEWEST_PAIRS, &trials);
@@ -137,5 +143,5 @@ int compare_command(int argc, char **argv)
         return status;
     struct comparison comparison = comparison_judge(trials, options.limit);
     int shown = terminal_finish(show(&options, &comparison));
-    return status ?: comparison.passes ? shown : EXIT_FAILURE;
+    return status ?: comparison.breach ? EXIT_FAILURE : shown;
 }

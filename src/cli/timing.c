@@ -11,7 +11,8 @@ enum {
     KEY_INPUT,
     KEY_PREPARE,
     KEY_SHELL,
-    USUAL_BUDGET = 10
+    USUAL_BUDGET = 10,
+    STRETCHED_BUDGET = 30
 };
 
 struct timing_progress {
@@ -70,8 +71,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 
 static const struct argp_option OPTIONS[] = {
     {"budget", KEY_BUDGET, "SECONDS", 0,
-     "Start no run that would end after this long (default 10, or as long as the fewest runs that "
-     "give an answer take)",
+     "Start no run that would end after this long (default 10, stretched for the fewest runs that "
+     "give an answer, and up to 30 for a comparison that noise leaves open)",
      0},
     {"runs", KEY_RUNS, "N", 0, "Time each just this often, however long it takes", 0},
     {"timeout", KEY_TIMEOUT, "SECONDS", 0,
@@ -100,7 +101,7 @@ static void show_progress(void *context, const struct trials *trials, double exp
         else
             fputs("\r\033[Kwarming up", stderr);
     }
-    if (progress->may_stretch && expected > 2 * USUAL_BUDGET) {
+    if (progress->may_stretch && !trials->two_ends && expected > 2 * USUAL_BUDGET) {
         progress->may_stretch = false;
         if (progress->on_terminal)
             fputs("\r\033[K", stderr);
@@ -115,6 +116,7 @@ int timing_run(struct experiment_plan *plan, unsigned fewest, struct trials **ou
                                        plan->budget == 0 && !plan->rounds, 0};
     if (plan->budget == 0) {
         plan->budget = USUAL_BUDGET;
+        plan->stretched = plan->wants_more ? STRETCHED_BUDGET : 0;
         plan->fewest = fewest;
     }
     const struct experiment_observer observer = {&progress, show_progress};

@@ -20,6 +20,7 @@ enum {
     HUNG_FACTOR = 20,
     HUNG_SECONDS = 10,
     PADDINGS = 4096,
+    NOT_WHILE_WARMING = 1 << CONTROL_PIN | 1 << CONTROL_PRIORITY,
 };
 
 struct arm_state {
@@ -35,10 +36,11 @@ struct experiment {
     struct runner *runner;
     struct arm_state arms[MOST_ARMS];
     char **prepare; /* or NULL */
-    bool has_shell, parallel;
+    bool has_shell, watched, parallel;
     int cpu;
     unsigned withheld; /* controls */
     uint64_t start_ns;
+    double budget;
     double round_seconds; /* the mean so far, or 0 */
 };
 
@@ -65,7 +67,7 @@ static void report_progress(const struct experiment *experiment)
     experiment->trials->seconds = elapsed(experiment);
     double needed = ((plan->rounds ?: plan->fewest) + 1) * experiment->round_seconds;
     experiment->observer->progress(experiment->observer->context, experiment->trials,
-                                   plan->rounds ? needed : fmax(needed, plan->budget));
+                                   plan->rounds ? needed : fmax(needed, experiment->budget));
 }
 
 static struct error *run_named(struct experiment *experiment, const char *name, unsigned number,
@@ -93,6 +95,7 @@ static void learn(struct experiment *experiment, const char *name,
 {
     const double *figures = outcome->figures.of;
     experiment->parallel |= figures[MEASURE_CPU] > PARALLEL * figures[MEASURE_WALL] + SHORT_SECONDS;
+    experiment->parallel |= outcome->parallel;
     experiment->withheld |= outcome->refused;
     for (int control = 0; control < CONTROL_COUNT; control++)
         if (outcome->refused & 1U << control)
@@ -124,7 +127,8 @@ static struct error *run_arm(struct experiment *experiment, unsigned index, unsi
                                   experiment->cpu,
                                   padding,
                                   plan->timeout > 0 ? plan->timeout : hung,
-                                  plan->exact};
+                                  plan->exact,
+                                  experiment->watched};
     struct run_outcome outcome;
     double start = elapsed(experiment);
     TRY(run_named(experiment, arm->name, state->runs, &request, &outcome));
@@ -164,17 +168,21 @@ static bool wants_pinning(const struct experiment_plan *plan)
     return false;
 }
 
-/** The first round is not pinned, to see whether one CPU is enough. */
+/** It is not pinned, to see whether one CPU is enough; and a priority would leave us none to see
+ * that from. */
 static struct error *warm_up(struct experiment *experiment, const struct host *host)
 {
     const struct experiment_plan *plan = experiment->plan;
-    experiment->withheld = 1 << CONTROL_PIN;
+    experiment->withheld = NOT_WHILE_WARMING;
+    experiment->watched = wants_pinning(plan);
     do
         TRY(run_round(experiment, false));
     while (!experiment->trials->signal && !plan->rounds &&
            elapsed(experiment) < fmin(WARM_SECONDS, plan->budget / 10));
+    experiment->watched = false;
+    experiment->withheld &= ~(1U << CONTROL_PRIORITY);
     if (wants_pinning(plan) && experiment->parallel) {
-        note(experiment, "Nothing was pinned, as a command used several CPUs at once. To choose "
+        note(experiment, "Nothing was pinned, as a command can use several CPUs at once. To choose "
                          "them, run stallmap under taskset.");
     } else if (wants_pinning(plan)) {
         experiment->cpu = controls_choose_cpu(host);
@@ -183,8 +191,25 @@ static struct error *warm_up(struct experiment *experiment, const struct host *h
     return NULL;
 }
 
+/** Whether to go on, though the budget is spent. */
+static bool stretch(struct experiment *experiment)
+{
+    const struct experiment_plan *plan = experiment->plan;
+    struct trials *trials = experiment->trials;
+    if (trials->two_ends || 2 * trials->seconds > plan->stretched)
+        return false;
+    // Two ends share the risk of one, and the fewest rounds give no interval for half of it.
+    if (trials->rounds == plan->fewest)
+        return true;
+    trials->two_ends = true;
+    if (!plan->wants_more(plan->context, trials))
+        return false;
+    experiment->budget = plan->stretched;
+    return true;
+}
+
 /** Sets the ending, if this is the end. */
-static bool is_over(const struct experiment *experiment)
+static bool is_over(struct experiment *experiment)
 {
     const struct experiment_plan *plan = experiment->plan;
     struct trials *trials = experiment->trials;
@@ -196,7 +221,8 @@ static bool is_over(const struct experiment *experiment)
         trials->ending = ENDING_COUNT;
     else if (plan->rounds || !trials->rounds)
         return false;
-    else if (trials->rounds >= plan->fewest && seconds + experiment->round_seconds > plan->budget)
+    else if (trials->rounds >= plan->fewest &&
+             seconds + experiment->round_seconds > experiment->budget && !stretch(experiment))
         trials->ending = ENDING_BUDGET;
     else if (may_settle && plan->is_settled && plan->is_settled(plan->context, trials))
         trials->ending = ENDING_SETTLED;
@@ -228,7 +254,7 @@ static struct error *conduct(struct experiment *experiment, const struct host *h
     if (!trials->signal && !plan->fewest && !plan->rounds && experiment->arms[0].runs == 1 &&
         elapsed(experiment) + experiment->round_seconds > plan->budget) {
         note(experiment, "The budget left no time to warm up.");
-        experiment->withheld |= 1 << CONTROL_PIN;
+        experiment->withheld |= NOT_WHILE_WARMING;
         trials->rounds = 1;
     }
     while (!is_over(experiment)) {
@@ -290,7 +316,8 @@ struct error *experiment_run(const struct host *host, const struct experiment_pl
     AUTO(trials) trials = trials_create(plan);
     AUTO(runner) runner = NULL;
     TRY(runner_create(host, &runner));
-    struct experiment experiment = {plan, observer, trials, runner, .start_ns = clock_now()};
+    struct experiment experiment = {
+        plan, observer, trials, runner, .start_ns = clock_now(), .budget = plan->budget};
     split_commands(&experiment);
     struct error *error = conduct(&experiment, host);
     for (unsigned i = 0; i < plan->arm_count; i++)

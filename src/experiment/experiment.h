@@ -12,12 +12,14 @@ struct experiment_plan {
     const char *input;   /* the file for stdin, or NULL */
     const char *prepare; /* a command to run, untimed, before each run; or NULL */
     double budget;       /* seconds */
+    double stretched;    /* what the budget becomes if `wants_more` says so at its end; or 0 */
     double timeout;      /* for one run; 0 allows far longer than the command has ever taken */
     unsigned fewest;     /* rounds to run even beyond the budget */
     unsigned rounds;     /* run just so many, whatever the time; or 0 */
     bool exact;
     void *context;
     bool (*is_settled)(void *context, const struct trials *trials); /* or NULL */
+    bool (*wants_more)(void *context, const struct trials *trials);
 };
 
 struct experiment_observer {

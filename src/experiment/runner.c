@@ -5,7 +5,9 @@
 #include "experiment/controls.h"
 #include "experiment/counters.h"
 #include "experiment/starter.h"
+#include "process/family.h"
 #include "process/launch.h"
+#include "process/status.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,11 +21,14 @@
 
 #define PADDING_NAME "STALLMAP_PADDING"
 #define MOST_NATIVE 0.02
+#define CROWDED_SHARE 0.25
 
 enum {
     PIPE_BYTES = 1 << 20,
     TAIL_BYTES = 240,
     GRACE_MS = 1000,
+    GLANCE_MS = 3,
+    FEWEST_CROWDED = 4, /* a fork or an exit has two ready for a moment */
 };
 
 /* Written by tools/embed_bytes.py during the build. */
@@ -61,6 +66,7 @@ struct run {
     pid_t pid;
     bool ended;
     int status, interruption;
+    unsigned glances, crowded; /* at its threads; those that found several ready to run */
     struct counting *counting; /* or NULL */
     GString *tail;             /* of its stderr */
 };
@@ -233,6 +239,21 @@ static void drop_output(const struct run *run)
         (void)!read(run->ours[OUT], bytes, sizeof bytes);
 }
 
+/** On a busy machine, threads that could run together get no more CPU time than one would. */
+static void glance(struct run *run)
+{
+    const struct host *host = run->runner->host;
+    g_autoptr(GArray) threads = family_list(host, &run->pid, 1);
+    unsigned ready = 0;
+    for (unsigned i = 0; i < threads->len && ready < 2; i++) {
+        pid_t tid = g_array_index(threads, struct thread_id, i).tid;
+        struct thread_status status;
+        ready += tid != run->pid && status_read(host, tid, &status) && status.running;
+    }
+    run->glances += ready > 0;
+    run->crowded += ready > 1;
+}
+
 /** Until the child has ended, or a signal or the deadline comes. We hold
  * the pipes' other ends too, so that their closing does not wake us. */
 static void await(struct run *run, double seconds)
@@ -244,7 +265,10 @@ static void await(struct run *run, double seconds)
     uint64_t start = clock_now();
     double left;
     while ((left = seconds - (double)(clock_now() - start) / 1e9) > 0) {
-        poll(waits, G_N_ELEMENTS(waits), (int)fmin(ceil(left * 1e3), INT_MAX));
+        int longest = run->request->watched ? GLANCE_MS : INT_MAX;
+        if (poll(waits, G_N_ELEMENTS(waits), (int)fmin(ceil(left * 1e3), longest)) == 0 &&
+            run->request->watched)
+            glance(run);
         struct signalfd_siginfo info;
         if (waits[0].revents && read(waits[0].fd, &info, sizeof info) == sizeof info) {
             if (info.ssi_signo != SIGCHLD) {
@@ -264,12 +288,34 @@ static void await(struct run *run, double seconds)
     }
 }
 
+/** The other groups that the command has made in our session, as `timeout` does. */
+static GArray *find_other_groups(const struct run *run)
+{
+    GArray *groups = g_array_new(false, false, sizeof(pid_t));
+    g_autoptr(GArray) threads = family_list(run->runner->host, &run->pid, 1);
+    for (unsigned i = 0; i < threads->len; i++) {
+        pid_t id = g_array_index(threads, struct thread_id, i).tid;
+        if (id != run->pid && getpgid(id) == id && getsid(id) == getsid(0))
+            g_array_append_val(groups, id);
+    }
+    return groups;
+}
+
+static void signal_groups(const GArray *groups, int number)
+{
+    for (unsigned i = 0; i < groups->len; i++)
+        kill(-g_array_index(groups, pid_t, i), number);
+}
+
 /** Gives a command that is still there a moment to clean up. True if others outlived it. */
 static bool end_group(struct run *run)
 {
     if (!run->ended) {
+        g_autoptr(GArray) others = find_other_groups(run);
+        signal_groups(others, run->interruption ?: SIGTERM);
         kill(-run->pid, run->interruption ?: SIGTERM);
         await(run, GRACE_MS / 1e3);
+        signal_groups(others, SIGKILL);
     }
     bool any = kill(-run->pid, SIGKILL) == 0;
     if (!run->ended || WIFSTOPPED(run->status)) {
@@ -343,6 +389,7 @@ static struct error *see_through(struct run *run, struct run_outcome *outcome)
     await(run, run->request->timeout);
     bool ended = run->ended;
     outcome->left_children = end_group(run);
+    outcome->parallel = run->crowded >= MAX(FEWEST_CROWDED, CROWDED_SHARE * run->glances);
     outcome->interruption = run->interruption;
     outcome->refused = run->runner->testimony->refused;
     if (run->interruption)

@@ -16,6 +16,7 @@ struct run_request {
     unsigned padding; /* bytes to add to the environment, unless exact */
     double timeout;   /* seconds, or INFINITY */
     bool exact;       /* count its instructions, and measure nothing else */
+    bool watched;     /* see whether it is parallel, which disturbs its time */
 };
 
 struct run_outcome {
@@ -23,6 +24,7 @@ struct run_outcome {
     int interruption;   /* a signal to this process, which cut the run short; or 0 */
     unsigned refused;   /* controls */
     bool left_children; /* which were killed */
+    bool parallel;      /* it was watched, and often had several threads ready to run */
     bool uncounted;     /* a little of an exact run was native */
 };
 

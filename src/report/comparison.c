@@ -106,15 +106,19 @@ static char *word_verdict(const struct comparison *comparison)
 
 static const char *gate_reason(const struct comparison *comparison)
 {
-    if (comparison->gate != GATE_UNDECIDED)
-        return comparison->passes ? "B is within it" : "B is above it";
-    if (isnan(comparison->ratio.low))
-        return "nothing could be checked";
-    return comparison->passes
-               ? "it is undecided, as the interval reaches above the limit; a larger "
-                 "--budget narrows it"
-               : "B is slower and probably above it, though the interval reaches "
-                 "below the limit";
+    static const char *const reasons[] = {
+        [BREACH_NONE] = "B is within it",
+        [BREACH_RATIO] = "B is above it",
+        [BREACH_NO_INTERVAL] = "nothing could be checked",
+        [BREACH_PROBABLE] =
+            "B is slower and probably above it, though the interval reaches below the limit",
+        [BREACH_CPU] = "wall time is too noisy to decide, and B's CPU time is above it",
+        [BREACH_MEAN] = "B's slow runs put its mean above it",
+    };
+    if (!comparison->breach && comparison->gate == GATE_UNDECIDED)
+        return "it is undecided, as the interval reaches above the limit; a larger --budget "
+               "narrows it";
+    return reasons[comparison->breach];
 }
 
 /** NULL with no gate. */
@@ -123,7 +127,7 @@ static char *word_gate(const struct comparison *comparison)
     if (comparison->gate == GATE_NONE)
         return NULL;
     return g_strdup_printf("The limit of %g%% %s: %s.", 100 * comparison->limit,
-                           comparison->passes ? "passes" : "fails", gate_reason(comparison));
+                           comparison->breach ? "fails" : "passes", gate_reason(comparison));
 }
 
 static char *word_method(const struct comparison *comparison)
@@ -253,7 +257,7 @@ void comparison_print(struct page *page, const struct comparison *comparison)
     page_gap(page);
     page_paragraph(page, 0, STYLE_STRONG, "%s", verdict);
     if (gate)
-        page_paragraph(page, 0, comparison->passes ? STYLE_PLAIN : STYLE_HOT, "%s", gate);
+        page_paragraph(page, 0, comparison->breach ? STYLE_HOT : STYLE_PLAIN, "%s", gate);
     page_gap(page);
     print_measures(page, comparison);
     page_gap(page);

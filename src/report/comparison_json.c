@@ -48,8 +48,9 @@ static void put_gate(json_object *document, const struct comparison *comparison)
     }
     json_object *gate = json_put_object(document, "gate");
     json_put_number(gate, "limit", comparison->limit);
-    json_put_text(gate, "outcome", outcomes[comparison->gate]);
-    json_put_flag(gate, "passed", comparison->passes);
+    json_put_text(gate, "outcome",
+                  outcomes[comparison->breach == BREACH_MEAN ? GATE_ABOVE : comparison->gate]);
+    json_put_flag(gate, "passed", !comparison->breach);
 }
 
 char *comparison_json(const struct comparison *comparison)

@@ -12,7 +12,7 @@ const struct term GLOSSARY_COMPARE[] = {
             "interval holds the truth at least 95 times in 100, however early the runs stop.",
         .method = "A and B run in pairs, in random order, so that drift and load favour neither. "
                   "The ratio is the Hodges-Lehmann centre of the pairs' log ratios, and the "
-                  "interval is that of Wilcoxon's signed-rank test.",
+                  "interval is that of a signed-rank test.",
         .remedy = "'stallmap diff' shows which functions made the difference.",
     },
     {

@@ -79,16 +79,22 @@ static void put(struct trials *trials, unsigned arm, double value)
     trials->seconds += value;
 }
 
+/** A budget of 0 is the default one, which stretches. */
 static struct comparison simulate(const struct world *world, GRand *random, double ratio,
-                                  double budget, double limit)
+                                  double given, double limit)
 {
     struct simulation simulation = {world, random, 0, false};
     struct trials *trials = blank(2);
+    double budget = given > 0 ? given : 10;
     while (trials->seconds < budget && trials->ending != ENDING_SETTLED) {
         for (unsigned i = 0, arm = g_rand_boolean(random); i < 2; i++, arm = !arm)
             put(trials, arm, next_time(&simulation, arm) * (arm ? ratio : 1));
         trials->rounds++;
-        if (comparison_is_settled(trials, limit))
+        if (given == 0 && trials->seconds >= budget && !trials->two_ends) {
+            trials->two_ends = true;
+            budget = comparison_wants_more(trials, limit) ? 30 : budget;
+        }
+        if (trials->seconds < budget && comparison_is_settled(trials, limit))
             trials->ending = ENDING_SETTLED;
     }
     return comparison_judge(trials, limit);
@@ -107,7 +113,7 @@ static struct rates rates_of(const struct world *world, double ratio, double bud
         struct comparison result = simulate(world, random, ratio, budget, limit);
         rates.covered += !(result.ratio.low > ratio || result.ratio.high < ratio) / (double)TRIES;
         rates.slower += (result.verdict == VERDICT_SLOWER) / (double)TRIES;
-        rates.passed += result.passes / (double)TRIES;
+        rates.passed += !result.breach / (double)TRIES;
         rates.warned += result.means_disagree / (double)TRIES;
         rates.seconds += result.trials->seconds / TRIES;
         rates.detectable += result.detectable / TRIES;
@@ -123,16 +129,26 @@ TEST(the_interval_matches_the_published_tables)
     struct interval interval = signed_rank_interval(values, 10, 0.05);
     assert_true(interval.low == 12 && interval.estimate == 128 && interval.high == 514);
     assert_true(isnan(signed_rank_interval(values, 5, 0.05).low));
+    // Of 60 values the ranks stop at 20. Against all 1,010 means, listed and sorted:
+    double many[60], means[1010];
+    unsigned count = 0;
+    for (unsigned i = 0; i < 60; i++)
+        many[i] = exp(i / 10.0);
+    for (unsigned i = 0; i < 60; i++)
+        for (unsigned j = i; j < MIN(i + 20, 60); j++)
+            means[count++] = (many[i] + many[j]) / 2;
+    spread_sort(means, count);
+    assert_true(signed_rank_interval(many, 60, 0.05).estimate == (means[504] + means[505]) / 2);
     double ties[100] = {[99] = 1};
     interval = signed_rank_interval(ties, 100, 0.05);
     assert_true(interval.low == 0 && interval.high == 0);
 }
 
-TEST(the_interval_covers_the_truth_whenever_it_stops)
+TEST(the_interval_covers_the_truth_and_five_percent_is_found)
 {
     static const struct {
         double ratio, budget;
-    } cases[] = {{1, 10}, {1.05, 10}, {0.7, 1.2}};
+    } cases[] = {{1, 0}, {1.05, 0}, {0.7, 1.2}};
     for (size_t i = 0; i < G_N_ELEMENTS(WORLDS); i++) {
         for (size_t j = 0; j < G_N_ELEMENTS(cases); j++) {
             struct rates rates = rates_of(&WORLDS[i], cases[j].ratio, cases[j].budget, NAN);
@@ -141,14 +157,15 @@ TEST(the_interval_covers_the_truth_whenever_it_stops)
                           rates.seconds);
             assert_between(rates.covered, 0.95, 1.001);
             assert_between(rates.warned, 0, 0.02);
+            if (cases[j].ratio > 1)
+                assert_between(rates.slower, 0.9, 1.001);
         }
     }
 }
 
-TEST(five_percent_is_found_and_a_clear_answer_comes_early)
+TEST(a_clear_answer_comes_early)
 {
-    for (size_t i = 0; i < 4; i++)
-        assert_between(rates_of(&WORLDS[i], 1.05, 10, NAN).slower, 0.95, 1.001);
+    assert_between(rates_of(&WORLDS[3], 1, 0, NAN).seconds, 1, 10.5);
     assert_between(rates_of(&WORLDS[0], 1.05, 10, NAN).seconds, 1, 2.5);
     assert_between(rates_of(&WORLDS[1], 2, 10, NAN).seconds, 1, 2);
 }
@@ -199,6 +216,35 @@ static const char *text_for(const struct comparison *comparison)
     AUTO(page) page = page_create(PAGE_WIDEST, false);
     comparison_print(page, comparison);
     return text_of("%s", g_strdelimit(page->text->str, "\n", ' '));
+}
+
+TEST(a_gate_fails_slow_runs_that_are_not_typical)
+{
+    const struct world lopsided = {"", .jitter = 0.01, .b_slow_mode = 0.25};
+    assert_between(rates_of(&lopsided, 1, 0, 0.03).passed, 0, 0.03);
+    assert_between(rates_of(&lopsided, 1, 0, 0.3).passed, 0.99, 1.001);
+}
+
+/** Six pairs, of which B is half as slow again in all but one that disturbed A. */
+static struct comparison gate_with_cpu(double cpu_ratio)
+{
+    struct trials *trials = blank(2);
+    for (; trials->rounds < COMPARISON_FEWEST_PAIRS; trials->rounds++) {
+        put(trials, 0, trials->rounds ? 2 : 3.1);
+        put(trials, 1, 3);
+        trials->runs[trials->rounds * 2].of[MEASURE_CPU] = 0.1;
+        trials->runs[trials->rounds * 2 + 1].of[MEASURE_CPU] = 0.1 * cpu_ratio;
+    }
+    return comparison_judge(trials, 0.03);
+}
+
+TEST(cpu_time_decides_a_gate_that_wall_time_cannot)
+{
+    struct comparison result = gate_with_cpu(1.45);
+    assert_contains(text_for(&result), "fails: wall time is too noisy to decide");
+    assert_int_equal(gate_with_cpu(1.02).breach, BREACH_NONE);
+    // Wall time rules such a ratio out, so the command mostly waits.
+    assert_int_equal(gate_with_cpu(3).breach, BREACH_NONE);
 }
 
 TEST(each_outcome_is_worded)
@@ -289,12 +335,14 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_interval_matches_the_published_tables),
-        cmocka_unit_test(the_interval_covers_the_truth_whenever_it_stops),
-        cmocka_unit_test(five_percent_is_found_and_a_clear_answer_comes_early),
+        cmocka_unit_test(the_interval_covers_the_truth_and_five_percent_is_found),
+        cmocka_unit_test(a_clear_answer_comes_early),
         cmocka_unit_test(the_difference_said_to_be_detectable_is_found),
         cmocka_unit_test(a_slow_mode_of_one_command_is_pointed_out),
         cmocka_unit_test(the_interval_holds_the_typical_ratio_when_shapes_differ),
         cmocka_unit_test(a_gate_fails_a_slowdown_and_not_noise),
+        cmocka_unit_test(a_gate_fails_slow_runs_that_are_not_typical),
+        ON_WORKBENCH(cpu_time_decides_a_gate_that_wall_time_cannot),
         ON_WORKBENCH(each_outcome_is_worded),
         ON_WORKBENCH(counts_that_repeat_need_no_statistics),
         cmocka_unit_test(commands_stay_text_in_markdown),

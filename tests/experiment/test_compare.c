@@ -1,6 +1,7 @@
 #include "cpu/fake_pmu.h"
 #include "experiment/command_line.h"
 #include "experiment/counters.h"
+#include "experiment/experiment.h"
 #include "host/cpu_times.h"
 #include "report/noise.h"
 #include "workbench.h"
@@ -88,6 +89,9 @@ TEST(nothing_is_left_running)
     assert_contains(shell("$STALLMAP compare --runs 2 : 'sleep 99 & echo $! >>pids'"),
                     "Processes that B left running were killed");
     assert_all_ended();
+    shell("echo 'echo $$ >pids; kill $1; exec sleep 99' >b");
+    shell_try("sh -c 'exec $STALLMAP compare : \"timeout 99 sh b $$; :\"'");
+    assert_all_ended();
     shell_try(
         "sh -c 'exec $STALLMAP compare : \"sleep 99 & echo \\$! >pids; kill -KILL $$; wait\"'");
     assert_all_ended();
@@ -101,6 +105,42 @@ TEST(an_interruption_gives_the_pairs_so_far)
         143);
     assert_true(number("/pairs") == 7 && number("/low") > 0);
     assert_all_ended();
+}
+
+static bool answer(void *context, const struct trials *trials)
+{
+    assert_true(trials->two_ends && trials->rounds == 3);
+    return *(bool *)context;
+}
+
+static void ignore_progress(void *context, const struct trials *trials, double expected)
+{
+    (void)context, (void)trials, (void)expected;
+}
+
+static bool has_five(void *context, const struct trials *trials)
+{
+    (void)context;
+    return trials->rounds == 5;
+}
+
+TEST(the_budget_stretches_only_if_more_is_wanted)
+{
+    for (int i = 0; i < 2; i++) {
+        bool more = i;
+        const struct experiment_plan plan = {{{"A", "true", 0}},
+                                             1,
+                                             .budget = 1e-9,
+                                             .stretched = 1e3,
+                                             .fewest = 2,
+                                             .context = &more,
+                                             .is_settled = has_five,
+                                             .wants_more = answer};
+        AUTO(trials) trials = NULL;
+        assert_null(experiment_run(host_real(), &plan,
+                                   &(struct experiment_observer){NULL, ignore_progress}, &trials));
+        assert_int_equal(trials->rounds, more ? 5 : 3);
+    }
 }
 
 TEST(peak_memory_is_the_commands_own)
@@ -127,13 +167,23 @@ TEST(the_gate_sets_the_status)
 
 TEST(controls_reach_only_the_command)
 {
-    shell("$STALLMAP compare --steady --runs 1 'nproc >cpus' 'cat /proc/self/personality >aslr' "
+    shell("$STALLMAP compare --steady --runs 1 'exec nproc >cpus' "
+          "'exec cat /proc/self/personality >aslr' "
           ">out");
     assert_string_equal(shell("cat cpus"), "1");
     shell("grep -q 00040000 aslr || grep -q 'ASLR off was refused' out");
-    shell("$STALLMAP machine --json --runs 2 --noise 'nproc >>all' >out");
+    shell("$STALLMAP machine --json --runs 2 --noise 'exec nproc >>all' >out");
     assert_true(number("/runs") == 2 && number("/setups/1/median") > 0);
     assert_string_equal(shell("sort -n all | tail -n 1"), shell("nproc"));
+}
+
+TEST(threads_are_not_pinned_though_they_shared_a_cpu)
+{
+    shell("echo 'i=0; while [ $((i += 1)) -lt 40000 ]; do :; done' >count");
+    assert_contains(
+        shell("taskset -c $(awk '/^Cpus_allowed_list/ {print $2 + 0}' /proc/self/status) "
+              "$STALLMAP compare --steady --runs 1 : 'sh count & sh count; wait'"),
+        "Nothing was pinned");
 }
 
 #ifdef __x86_64__
@@ -223,9 +273,11 @@ int main(void)
         ON_WORKBENCH(a_run_that_fails_or_hangs_is_an_error),
         ON_WORKBENCH(nothing_is_left_running),
         ON_WORKBENCH(an_interruption_gives_the_pairs_so_far),
+        cmocka_unit_test(the_budget_stretches_only_if_more_is_wanted),
         ON_WORKBENCH(peak_memory_is_the_commands_own),
         ON_WORKBENCH(the_gate_sets_the_status),
         ON_WORKBENCH(controls_reach_only_the_command),
+        ON_WORKBENCH(threads_are_not_pinned_though_they_shared_a_cpu),
 #ifdef __x86_64__
         ON_WORKBENCH(exact_counts_differ_by_what_was_added),
 #endif
