@@ -1,43 +1,39 @@
-"""Checks that each folder includes only the layers below it."""
+"""Checks that each folder includes only the layers that docs/architecture.md gives it."""
 
 import re
 from pathlib import Path
 
-_MACHINE = {"host", "binary", "recording", "cpu", "process", "model"}
+from tally import ROOT
+
+DOCUMENT = "docs/architecture.md"
+ROW = re.compile(r"^\| `(\w+)/` \|.*\|([^|]*)\|$", re.MULTILINE)
+INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]*)/')
 
 # What each folder of src/, and lib/, may use besides itself and base/.
 MAY_USE: dict[str, set[str]] = {
-    "base": set(),
-    "host": set(),
-    "binary": set(),
-    "recording": set(),
-    "cpu": {"host"},
-    "process": {"host"},
-    "model": {"binary", "cpu"},
-    "trace": _MACHINE,
-    "collect": _MACHINE | {"trace"},
-    "import": {"host", "binary", "cpu", "recording", "collect"},
-    "experiment": {"host", "process", "collect"},
-    "profile": {"binary", "recording"},
-    "merge": {"recording", "collect", "import", "profile"},
-    "analysis": {"binary", "cpu", "model", "profile"},
-    "report": {"host", "profile", "analysis"},
-    "export": {"host", "profile", "analysis"},
-    "lib": {"host", "cpu"},
-}
-MAY_USE["cli"] = set(MAY_USE) - {"lib"}
+    folder: set(re.findall(r"\w+", used))
+    for folder, used in ROW.findall((ROOT / DOCUMENT).read_text(encoding="utf-8"))}
 
-INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^/">]+)/')
+
+def layer_of(path: Path) -> str | None:
+    """`path` is relative to the project's root."""
+    return path.parts[1] if path.parts[0] == "src" else "lib" if path.parts[0] == "lib" else None
+
+
+def included(text: str) -> list[tuple[int, str]]:
+    """The line and the layer of each include that names one. A relative path's layer is `..`."""
+    paths = [(number, Path(match[1]).parts)
+             for number, line in enumerate(text.splitlines(), start=1)
+             if (match := INCLUDE.match(line))]
+    return [(number, ".." if ".." in parts else parts[0]) for number, parts in paths
+            if ".." in parts or (parts and parts[0] in MAY_USE)]
 
 
 def violations(path: Path, text: str) -> list[str]:
-    """`path` is relative to the project's root."""
-    if path.parts[0] not in ("src", "lib"):
+    folder = layer_of(path)
+    if not folder:
         return []
-    folder = path.parts[1] if path.parts[0] == "src" else "lib"
     if folder not in MAY_USE:
-        return [f"{path}: tools/checks/layers.py has no layer named {folder}"]
-    forbidden = (set(MAY_USE) | {".."}) - MAY_USE[folder] - {folder, "base"}
-    return [f"{path}:{number}: {folder}/ may not include {match[1]}/"
-            for number, line in enumerate(text.splitlines(), start=1)
-            if (match := INCLUDE.match(line)) and match[1] in forbidden]
+        return [f"{path}: {DOCUMENT} has no layer named {folder}"]
+    return [f"{path}:{number}: {folder}/ may not include {layer}/; see {DOCUMENT}"
+            for number, layer in included(text) if layer not in {folder, "base", *MAY_USE[folder]}]

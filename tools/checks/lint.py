@@ -48,6 +48,7 @@ def _in_parallel(commands: Iterable[list[str]]) -> str:
         return "".join(pool.map(complaints, commands))
 
 
+@functools.cache
 def _built_files() -> set[Path]:
     """Also writes a compilation database with one entry a file, so that each is analysed once."""
     entries = json.loads((BUILD / "compile_commands.json").read_text())
@@ -152,11 +153,15 @@ LINTERS: dict[str, Callable[[list[Path]], str]] = {
     "eslint": eslint,
     "tsc": tsc,
     "compiler warnings": compiler_warnings,
-    "clang-tidy": clang_tidy,
 }
 
 
 def run(under: list[Path]) -> Tally:
     """Needs build/ to be configured."""
     files = project_files(under)
-    return sum((step(name, linter(files)) for name, linter in LINTERS.items()), Tally())
+    _built_files()  # before two threads need its database
+    # The others use one core each, so clang-tidy works beside them.
+    with ThreadPoolExecutor() as pool:
+        analysed = pool.submit(clang_tidy, files)
+        total = sum((step(name, linter(files)) for name, linter in LINTERS.items()), Tally())
+        return total + step("clang-tidy", analysed.result())

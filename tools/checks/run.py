@@ -6,6 +6,7 @@ The last line counts the builds, the linters and the individual test cases.
 
 import argparse
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import lint
@@ -32,16 +33,19 @@ def check(arguments: argparse.Namespace) -> Tally:
     total = suites.compile_all(suites.PLAIN)
     if total.failed:
         return total
-    if not arguments.tests and not arguments.quick:
-        total += lint.run(arguments.lint or [])
     if arguments.lint is not None:
-        return total
-    total += suites.run(suites.PLAIN)
+        return total + lint.run(arguments.lint)
     if arguments.quick:
-        return total
-    total += suites.run_on_arm64()
-    built = suites.compile_all(suites.SANITIZED)
-    return total + built + (Tally() if built.failed else suites.run(suites.SANITIZED))
+        return total + suites.run(suites.PLAIN)
+    # The guest has one core and a clock of its own, so other work goes on beside it.
+    with ThreadPoolExecutor() as pool:
+        guest = pool.submit(suites.run_on_arm64)
+        if not arguments.tests:
+            total += lint.run([])
+        sanitized = suites.compile_all(suites.SANITIZED)
+        total += sanitized + guest.result()
+    total += suites.run(suites.PLAIN)
+    return total if sanitized.failed else total + suites.run(suites.SANITIZED)
 
 
 def main() -> int:
