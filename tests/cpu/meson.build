@@ -4,4 +4,3 @@ suites += [
   {'name': 'formula', 'sources': files('test_formula.c')},
   {'name': 'vendors', 'sources': files('test_vendors.c')},
 ]
-fake_pmu = files('fake_pmu.c')

@@ -1,1 +1,1 @@
-suites += {'name': 'compare', 'sources': files('test_compare.c') + fake_pmu + workbench}
+suites += {'name': 'compare', 'sources': files('test_compare.c')}

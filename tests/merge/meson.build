@@ -1,5 +1,4 @@
-parts = files('parts.c') + story + workbench
 if x86
-  suites += {'name': 'merge', 'sources': files('test_merge.c') + parts + example_events}
+  suites += {'name': 'merge', 'sources': files('test_merge.c')}
 endif
-suites += {'name': 'imbalance', 'sources': files('test_imbalance.c') + parts}
+suites += {'name': 'imbalance', 'sources': files('test_imbalance.c')}

@@ -1,4 +1,4 @@
-suites += {'name': 'profile', 'sources': files('test_profile.c') + fake_events}
-suites += {'name': 'match', 'sources': files('test_match.c') + fake_events}
-suites += {'name': 'timeline', 'sources': files('test_timeline.c') + fake_events}
-suites += {'name': 'profile_regions', 'sources': files('test_regions.c') + fake_events}
+suites += {'name': 'profile', 'sources': files('test_profile.c')}
+suites += {'name': 'match', 'sources': files('test_match.c')}
+suites += {'name': 'timeline', 'sources': files('test_timeline.c')}
+suites += {'name': 'profile_regions', 'sources': files('test_regions.c')}

@@ -1,4 +1,4 @@
-suites += {'name': 'eligible', 'sources': files('test_eligible.c') + workbench}
+suites += {'name': 'eligible', 'sources': files('test_eligible.c')}
 if not x86
   subdir_done()
 endif
