@@ -21,11 +21,6 @@ static inline struct lanes lanes_max(struct lanes a, struct lanes b)
     LANES(a.at[i] > b.at[i] ? a.at[i] : b.at[i]);
 }
 
-static inline struct lanes lanes_add(struct lanes a, struct lanes b)
-{
-    LANES(a.at[i] + b.at[i]);
-}
-
 static inline struct lanes lanes_plus(struct lanes a, int32_t time)
 {
     LANES(a.at[i] + time);
