@@ -258,19 +258,6 @@ bool data_advice_for_misses(const struct facts *facts, enum cause cause, bool ch
     return true;
 }
 
-/** A side of the function's, and another that writes or is written against. */
-static void pick_sides(const struct shared_line *line, const struct profile_function *function,
-                       const struct line_side **own, const struct line_side **other)
-{
-    const struct line_side *sides = (const struct line_side *)line->sides->data;
-    *own = sides;
-    for (unsigned i = line->sides->len; i-- > 0;)
-        *own = sides[i].function == function ? &sides[i] : *own;
-    *other = *own == sides ? &sides[1] : sides;
-    for (unsigned i = line->sides->len; i-- > 0;)
-        *other = &sides[i] != *own && sides[i].written_bytes ? &sides[i] : *other;
-}
-
 static void append_bytes(GString *evidence, const struct line_side *side)
 {
     g_string_append_printf(evidence, "byte %u", line_side_offset(side));
@@ -303,15 +290,15 @@ bool data_advice_for_sharing(const struct facts *facts, GString *evidence, char 
     if (!lines->len)
         return false;
     const struct shared_line *line = (const struct shared_line *)lines->data;
-    const struct line_side *own, *other;
-    pick_sides(line, facts->listing->function, &own, &other);
+    struct line_pair pair = shared_line_pair(line, facts->listing->function);
+    const struct line_side *own = pair.own, *other = pair.other;
     if (!line->object)
         return false;
     g_autofree char *name = data_name(facts->profile, line->object, own->type);
     g_string_append_printf(evidence, "; %s in another thread %s ",
                            other->function ? other->function->name : "code",
                            other->written_bytes ? "writes" : "reads");
-    if (line->is_false) {
+    if (pair.is_false) {
         append_bytes(evidence, other);
         g_string_append(evidence, " of the line, while this uses ");
         append_bytes(evidence, own);

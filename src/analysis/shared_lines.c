@@ -58,20 +58,35 @@ static void take_turn(struct candidate *candidate, uint32_t tid)
     candidate->last_tid = tid;
 }
 
-static void take_line(struct search *search, const struct event_line *seen)
+static void add_candidate(struct search *search, const struct event_line *seen)
 {
     uint64_t *number = table_at(&search->lines, line_key(seen->pid, seen->address));
-    if (!*number) {
-        struct candidate fresh = {
-            .line = {.pid = seen->pid,
-                     .address = seen->address,
-                     .sides = g_array_new(false, false, sizeof(struct line_side))}};
-        *number = g_array_append_val(search->candidates, fresh)->len;
-    }
+    if (*number)
+        return;
+    struct candidate fresh = {
+        .line = {.pid = seen->pid,
+                 .address = seen->address,
+                 .sides = g_array_new(false, false, sizeof(struct line_side))}};
+    *number = g_array_append_val(search->candidates, fresh)->len;
+}
+
+static bool is_asked_about(const struct search *search, const struct event_line *seen)
+{
+    return search->function && search->function->id == seen->function;
+}
+
+static void take_line(struct search *search, const struct event_line *seen)
+{
     struct candidate *candidate = candidate_at(search, seen->pid, seen->address);
+    if (!candidate)
+        return;
     struct line_side *side = use(search, candidate, seen->tid, seen->function, seen->offset);
     side->read_bytes |= seen->read_bytes;
     side->written_bytes |= seen->written_bytes;
+    if (is_asked_about(search, seen) && (!side->loss || seen->lost > side->loss->lost))
+        side->loss = seen;
+    if (seen->written_bytes && !side->write)
+        side->write = seen;
     candidate->line.lost += seen->lost;
 }
 
@@ -131,8 +146,12 @@ static bool judge(struct candidate *candidate)
         used |= line_side_bytes(side);
         written |= side->written_bytes;
     }
-    return candidate->wanted && written && line->sides->len > 1 &&
-           (line->lost || candidate->turns >= MIN_TURNS);
+    return candidate->wanted && written && line->sides->len > 1;
+}
+
+static bool has_moved(const struct candidate *candidate)
+{
+    return candidate->line.lost || candidate->turns >= MIN_TURNS;
 }
 
 static int compare_lines(const void *left, const void *right)
@@ -147,25 +166,75 @@ static void clear_line(void *line)
     g_array_unref(((struct shared_line *)line)->sides);
 }
 
-GArray *shared_lines_find(const struct profile *profile, const struct profile_function *function)
+static GArray *join(const struct profile *profile, const struct profile_function *function,
+                    bool traces_only)
 {
     g_autoptr(GArray) candidates = g_array_new(false, false, sizeof(struct candidate));
     struct search search = {profile, function, .candidates = candidates};
+    const struct event_line *seen = (const struct event_line *)profile->shared_lines->data;
     for (unsigned i = 0; i < profile->shared_lines->len; i++)
-        take_line(&search, &g_array_index(profile->shared_lines, struct event_line, i));
-    double total = take_accesses(&search);
+        if (!traces_only || is_asked_about(&search, &seen[i]))
+            add_candidate(&search, &seen[i]);
+    for (unsigned i = 0; candidates->len && i < profile->shared_lines->len; i++)
+        take_line(&search, &seen[i]);
+    double total = traces_only ? 0 : take_accesses(&search);
     GArray *lines = g_array_new(false, false, sizeof(struct shared_line));
     g_array_set_clear_func(lines, clear_line);
     for (unsigned i = 0; i < candidates->len; i++) {
         struct candidate *candidate = &g_array_index(candidates, struct candidate, i);
         candidate->line.accesses /= total;
-        if (judge(candidate))
+        if (judge(candidate) && (traces_only || has_moved(candidate)))
             g_array_append_val(lines, candidate->line);
         else
             clear_line(&candidate->line);
     }
     table_deinit(&search.lines);
     table_deinit(&search.sides);
+    return lines;
+}
+
+GArray *shared_lines_find(const struct profile *profile, const struct profile_function *function)
+{
+    GArray *lines = join(profile, function, false);
     g_array_sort(lines, compare_lines);
     return lines;
+}
+
+GArray *shared_lines_traced(const struct profile *profile, const struct profile_function *function)
+{
+    return join(profile, function, true);
+}
+
+static bool suffers_more(const struct line_side *a, const struct line_side *b,
+                         const struct profile_function *function)
+{
+    if (a->loss || b->loss)
+        return a->loss && (!b->loss || a->loss->lost > b->loss->lost);
+    return a->function == function && b->function != function;
+}
+
+static bool overlap(const struct line_side *a, const struct line_side *b)
+{
+    return (a->written_bytes & line_side_bytes(b)) || (b->written_bytes & line_side_bytes(a));
+}
+
+/** A writer takes the line away, and padding cannot part two that overlap. */
+static int harm(const struct line_side *other, const struct line_side *own)
+{
+    return 2 * (other->written_bytes != 0) + overlap(other, own);
+}
+
+struct line_pair shared_line_pair(const struct shared_line *line,
+                                  const struct profile_function *function)
+{
+    const struct line_side *sides = (const struct line_side *)line->sides->data;
+    const struct line_side *own = sides;
+    for (unsigned i = 1; i < line->sides->len; i++)
+        if (suffers_more(&sides[i], own, function))
+            own = &sides[i];
+    const struct line_side *other = own == sides ? &sides[1] : sides;
+    for (unsigned i = 1; i < line->sides->len; i++)
+        if (&sides[i] != own && harm(&sides[i], own) > harm(other, own))
+            other = &sides[i];
+    return (struct line_pair){own, other, !overlap(own, other)};
 }

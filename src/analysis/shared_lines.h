@@ -11,6 +11,8 @@ struct line_side {
     uint32_t offset;                         /* of an instruction in it */
     const struct event_data_type *type;      /* or NULL */
     const struct data_field *field;          /* or NULL */
+    const struct event_line *loss;           /* the worst in the function asked about, or NULL */
+    const struct event_line *write;          /* the first that a trace saw, or NULL */
 };
 
 struct shared_line {
@@ -25,6 +27,18 @@ struct shared_line {
 
 /** A struct shared_line for each that a function uses, or any if that is NULL; worst first. */
 GArray *shared_lines_find(const struct profile *profile, const struct profile_function *function);
+
+/** Likewise from traces alone, in no order, and with the lines that were never seen to move. */
+GArray *shared_lines_traced(const struct profile *profile, const struct profile_function *function);
+
+/** A function's side of a line, and the other thread's that does it most harm. */
+struct line_pair {
+    const struct line_side *own, *other;
+    bool is_false; /* neither uses a byte that the other writes */
+};
+
+struct line_pair shared_line_pair(const struct shared_line *line,
+                                  const struct profile_function *function);
 
 static inline uint64_t line_side_bytes(const struct line_side *side)
 {

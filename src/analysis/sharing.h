@@ -1,5 +1,4 @@
-/* Joins the cache lines that a function's threads lost or wrote with those that other threads
- * write. */
+/* The instruction of a function that suffers most from a line that another thread writes. */
 #pragma once
 
 #include "profile/profile.h"
