@@ -1,7 +1,6 @@
 #include "profile/data.h"
 
-#include "profile/regions.h"
-#include "profile/tasks.h"
+#include "profile/intake.h"
 
 void profile_data_init(struct profile_data *data)
 {
@@ -11,8 +10,6 @@ void profile_data_init(struct profile_data *data)
         .batches = g_array_new(false, false, sizeof(struct event_accesses)),
         .footprints = g_array_new(false, false, sizeof(struct event_footprint)),
         .faults = g_array_new(false, false, sizeof(struct event_fault)),
-        .strings = g_string_chunk_new(1 << 12),
-        .blocks = g_ptr_array_new_with_free_func(g_free),
     };
 }
 
@@ -23,22 +20,6 @@ void profile_data_deinit(struct profile_data *data)
     g_array_unref(data->batches);
     g_array_unref(data->footprints);
     g_array_unref(data->faults);
-    g_string_chunk_free(data->strings);
-    g_ptr_array_unref(data->blocks);
-}
-
-static void *keep(struct profile_data *data, const void *block, size_t size)
-{
-    void *copy = size ? g_memdup2(block, size) : g_malloc(1); // C lets nothing be added to NULL
-    g_ptr_array_add(data->blocks, copy);
-    return copy;
-}
-
-static bool is_chosen(struct profile *profile, uint32_t pid, uint32_t tid, uint64_t time)
-{
-    return !filter_is_set(&profile->filter) ||
-           (filter_covers(&profile->filter, time - MIN(time, profile->run.time)) &&
-            region_sums_pass(profile, tid, time) && tasks_find(profile, pid, tid));
 }
 
 static bool take_object(struct profile *profile, struct event_object object)
@@ -47,20 +28,22 @@ static bool take_object(struct profile *profile, struct event_object object)
     if (!object.id || object.id > objects->len + 1 || object.stack > profile->stacks->len ||
         object.region >= REGION_COUNT)
         return false;
-    object.name = g_string_chunk_insert_const(profile->data.strings, object.name);
+    object.name = intake_keep_string(profile, object.name);
     g_array_set_size(objects, MAX(objects->len, object.id));
     g_array_index(objects, struct event_object, object.id - 1) = object;
     return true;
 }
 
-static bool take_type(struct profile_data *data, struct event_data_type type)
+static bool take_type(struct profile *profile, struct event_data_type type)
 {
+    struct profile_data *data = &profile->data;
     if (type.id != data->types->len + 1 || !type.size)
         return false;
-    struct data_field *fields = keep(data, type.fields, type.field_count * sizeof *fields);
+    struct data_field *fields =
+        intake_keep_block(profile, type.fields, type.field_count * sizeof *fields);
     for (size_t i = 0; i < type.field_count; i++)
-        fields[i].name = g_string_chunk_insert_const(data->strings, fields[i].name);
-    type.name = g_string_chunk_insert_const(data->strings, type.name);
+        fields[i].name = intake_keep_string(profile, fields[i].name);
+    type.name = intake_keep_string(profile, type.name);
     type.fields = fields;
     g_array_append_val(data->types, type);
     return true;
@@ -75,8 +58,9 @@ static bool take_accesses(struct profile *profile, struct event_accesses batch)
             access->type > data->types->len || access->level >= LEVEL_COUNT)
             return false;
     }
-    if (is_chosen(profile, batch.pid, batch.tid, batch.time)) {
-        batch.accesses = keep(data, batch.accesses, batch.count * sizeof *batch.accesses);
+    if (intake_passes(profile, batch.pid, batch.tid, batch.time)) {
+        batch.accesses =
+            intake_keep_block(profile, batch.accesses, batch.count * sizeof *batch.accesses);
         g_array_append_val(data->batches, batch);
     }
     return true;
@@ -90,8 +74,9 @@ static bool take_footprint(struct profile *profile, struct event_footprint footp
             footprint.lines[i].object > data->objects->len ||
             footprint.lines[i].number > UINT64_MAX / DATA_LINE_BYTES)
             return false;
-    if (is_chosen(profile, footprint.pid, footprint.tid, footprint.time)) {
-        footprint.lines = keep(data, footprint.lines, footprint.count * sizeof *footprint.lines);
+    if (intake_passes(profile, footprint.pid, footprint.tid, footprint.time)) {
+        footprint.lines =
+            intake_keep_block(profile, footprint.lines, footprint.count * sizeof *footprint.lines);
         g_array_append_val(data->footprints, footprint);
     }
     return true;
@@ -101,7 +86,7 @@ static bool take_fault(struct profile *profile, const struct event_fault *fault)
 {
     if (fault->object > profile->data.objects->len || fault->stack > profile->stacks->len)
         return false;
-    if (is_chosen(profile, fault->pid, fault->tid, fault->time))
+    if (intake_passes(profile, fault->pid, fault->tid, fault->time))
         g_array_append_vals(profile->data.faults, fault, 1);
     return true;
 }
@@ -112,7 +97,7 @@ bool profile_data_take(struct profile *profile, const struct event *event)
     case EVENT_OBJECT:
         return take_object(profile, event->object);
     case EVENT_DATA_TYPE:
-        return take_type(&profile->data, event->data_type);
+        return take_type(profile, event->data_type);
     case EVENT_ACCESSES:
         return take_accesses(profile, event->accesses);
     case EVENT_FOOTPRINT:

@@ -14,8 +14,6 @@ struct profile_data {
     GArray *batches;    /* struct event_accesses */
     GArray *footprints; /* struct event_footprint */
     GArray *faults;     /* struct event_fault */
-    GStringChunk *strings;
-    GPtrArray *blocks;
 };
 
 void profile_data_init(struct profile_data *data);

@@ -1,6 +1,7 @@
 #include "profile/intake.h"
 
 #include "profile/counts.h"
+#include "profile/definitions.h"
 #include "profile/heap.h"
 #include "profile/meters.h"
 #include "profile/parts.h"
@@ -50,38 +51,16 @@ bool intake_is_whole(const struct intake *intake)
     return intake->begun && intake->ended && !intake->dropped;
 }
 
-static const char *keep_string(struct profile *profile, const char *text)
+const char *intake_keep_string(struct profile *profile, const char *text)
 {
     return g_string_chunk_insert_const(profile->intake->strings, text);
 }
 
-static void *keep_block(struct profile *profile, const void *block, size_t size)
+void *intake_keep_block(struct profile *profile, const void *block, size_t size)
 {
     void *copy = size ? g_memdup2(block, size) : g_malloc(1); // C lets nothing be added to NULL
     g_ptr_array_add(profile->intake->blocks, copy);
     return copy;
-}
-
-static void keep_frame_strings(struct profile *profile, struct source_frame *frame)
-{
-    frame->function = keep_string(profile, frame->function);
-    frame->file = keep_string(profile, frame->file);
-}
-
-/** What an id stands for, or NULL. */
-static void *defined(const GPtrArray *by_id, uint32_t id)
-{
-    return id && id <= by_id->len ? by_id->pdata[id - 1] : NULL;
-}
-
-static struct profile_location *location_at(const struct profile *profile, uint32_t id)
-{
-    return &g_array_index(profile->locations, struct profile_location, id - 1);
-}
-
-static struct profile_stack *stack_at(const struct profile *profile, uint32_t id)
-{
-    return &g_array_index(profile->stacks, struct profile_stack, id - 1);
 }
 
 static uint64_t since_start(const struct profile *profile, uint64_t time)
@@ -99,7 +78,7 @@ static struct profile_task *chosen(struct profile *profile, uint32_t pid, uint32
                : NULL;
 }
 
-static bool passes(struct profile *profile, uint32_t pid, uint32_t tid, uint64_t time)
+bool intake_passes(struct profile *profile, uint32_t pid, uint32_t tid, uint64_t time)
 {
     return !filter_is_set(&profile->filter) || chosen(profile, pid, tid, time);
 }
@@ -112,103 +91,24 @@ static bool take_run(struct profile *profile, const struct event_run *run)
         return false;
     profile->intake->begun = true;
     profile->run = *run;
-    profile->run.command = keep_string(profile, run->command);
-    profile->run.architecture = keep_string(profile, run->architecture);
-    profile->run.sample_event = keep_string(profile, run->sample_event);
+    profile->run.command = intake_keep_string(profile, run->command);
+    profile->run.architecture = intake_keep_string(profile, run->architecture);
+    profile->run.sample_event = intake_keep_string(profile, run->sample_event);
     return true;
 }
 
 static bool take_machine(struct profile *profile, const struct event_machine *machine)
 {
     profile->machine = *machine;
-    profile->machine.cpu_name = keep_string(profile, machine->cpu_name);
+    profile->machine.cpu_name = intake_keep_string(profile, machine->cpu_name);
     profile->machine.core_name =
-        *machine->core_name ? keep_string(profile, machine->core_name) : NULL;
-    return true;
-}
-
-static bool take_module(struct profile *profile, const struct event_module *event)
-{
-    if (event->id != profile->modules->len + 1)
-        return false;
-    struct profile_module *module = g_new0(struct profile_module, 1);
-    module->id = event->id;
-    module->path = keep_string(profile, event->path);
-    module->name = path_base(module->path);
-    module->build_id = keep_string(profile, event->build_id);
-    module->kernel = event->kernel;
-    module->modified = event->modified;
-    g_ptr_array_add(profile->modules, module);
-    return true;
-}
-
-static bool take_function(struct profile *profile, const struct event_function *event)
-{
-    const struct profile_module *module = defined(profile->modules, event->module);
-    if (event->id != profile->functions->len + 1 || !module)
-        return false;
-    struct profile_function *function = g_new(struct profile_function, 1);
-    *function = (struct profile_function){
-        .id = event->id,
-        .name = keep_string(profile, event->name),
-        .module = module,
-        .address = event->address,
-        .size = event->size,
-        .insns = g_array_new(false, false, sizeof(struct profile_insn)),
-        .edges = g_array_new(false, false, sizeof(struct edge)),
-        .paths = g_array_new(false, false, sizeof(struct event_path)),
-        .lines = g_array_new(false, false, sizeof(struct code_line)),
-    };
-    g_ptr_array_add(profile->functions, function);
-    g_array_set_size(profile->intake->summed, event->id);
-    return true;
-}
-
-static bool take_location(struct profile *profile, const struct event_location *event)
-{
-    struct profile_function *function = defined(profile->functions, event->function);
-    if (event->id != profile->locations->len + 1 || !function)
-        return false;
-    struct source_frame *frames =
-        keep_block(profile, event->frames, event->frame_count * sizeof *frames);
-    for (size_t i = 0; i < event->frame_count; i++)
-        keep_frame_strings(profile, &frames[i]);
-    if (!function->source && event->frame_count && *frames[event->frame_count - 1].file)
-        function->source = &frames[event->frame_count - 1];
-    struct profile_location location = {function, event->address, frames, event->frame_count, {0}};
-    g_array_append_val(profile->locations, location);
-    return true;
-}
-
-static bool take_late_name(struct profile *profile, const struct event_late_name *event)
-{
-    struct profile_function *function = defined(profile->functions, event->function);
-    if (!function || !event->location || event->location > profile->locations->len)
-        return false;
-    struct profile_location *location = location_at(profile, event->location);
-    if (function->module->kernel || location->function->module->kernel)
-        return false;
-    location->function = function;
-    return true;
-}
-
-static bool take_stack(struct profile *profile, const struct event_stack *event)
-{
-    if (event->id != profile->stacks->len + 1 || event->caller >= event->id || !event->location ||
-        event->location > profile->locations->len)
-        return false;
-    struct profile_stack stack = {.caller = event->caller, .location = event->location};
-    if (!location_at(profile, event->location)->function->module->kernel)
-        stack.user_location = event->location;
-    else if (event->caller)
-        stack.user_location = stack_at(profile, event->caller)->user_location;
-    g_array_append_val(profile->stacks, stack);
+        *machine->core_name ? intake_keep_string(profile, machine->core_name) : NULL;
     return true;
 }
 
 static bool take_thread(struct profile *profile, const struct event_thread *event)
 {
-    tasks_name(profile, event->pid, event->tid, keep_string(profile, event->name));
+    tasks_name(profile, event->pid, event->tid, intake_keep_string(profile, event->name));
     return true;
 }
 
@@ -233,8 +133,8 @@ static void count_time(struct profile *profile, struct profile_task *thread,
 
 static void charge_stack(struct profile *profile, const struct event_sample *sample)
 {
-    struct profile_stack *stack = stack_at(profile, sample->stack);
-    struct profile_location *leaf = location_at(profile, stack->location);
+    struct profile_stack *stack = definitions_stack(profile, sample->stack);
+    struct profile_location *leaf = definitions_location(profile, stack->location);
     if (sample->kind != SAMPLE_FAULT) {
         sum_add(&stack->total_ns, sample->weight);
         // Kernel time is never a user function's own, even when the kernel's frames are missing.
@@ -246,7 +146,7 @@ static void charge_stack(struct profile *profile, const struct event_sample *sam
     }
     if (!stack->user_location)
         return;
-    struct sampled *entry = &location_at(profile, stack->user_location)->sampled;
+    struct sampled *entry = &definitions_location(profile, stack->user_location)->sampled;
     if (sample->kind == SAMPLE_SYSCALL)
         sum_add(&entry->syscall_ns, sample->weight);
     else if (sample->kind == SAMPLE_TRAP)
@@ -262,9 +162,9 @@ static bool take_sample(struct profile *profile, struct event_sample *sample)
         return false;
     if (profile->meters->len || profile->filter.event)
         meters_take_sample(profile, sample,
-                           passes(profile, sample->pid, sample->tid, sample->time));
+                           intake_passes(profile, sample->pid, sample->tid, sample->time));
     if (sample->kind == SAMPLE_OTHER) {
-        profile->samples += passes(profile, sample->pid, sample->tid, sample->time);
+        profile->samples += intake_passes(profile, sample->pid, sample->tid, sample->time);
         return true;
     }
     struct profile_task *thread = chosen(profile, sample->pid, sample->tid, sample->time);
@@ -296,36 +196,9 @@ static bool take_wait(struct profile *profile, const struct event_wait *event)
     return true;
 }
 
-static int compare_code_lines(const void *left, const void *right)
-{
-    const struct code_line *a = left, *b = right;
-    return rising(a->offset, b->offset);
-}
-
-static bool take_code(struct profile *profile, const struct event_code *code)
-{
-    struct profile_function *function = defined(profile->functions, code->function);
-    if (!function || code->size > UINT32_MAX)
-        return false;
-    if (function->code || !code->size)
-        return true;
-    function->code = code->size ? keep_block(profile, code->bytes, code->size) : NULL;
-    function->code_size = code->size;
-    for (size_t i = 0; i < code->line_count; i++) {
-        struct code_line line = code->lines[i];
-        keep_frame_strings(profile, &line.source);
-        line.own.function = line.source.function;
-        line.own.file = keep_string(profile, line.own.line ? line.own.file : "");
-        if (line.offset < code->size)
-            g_array_append_val(function->lines, line);
-    }
-    g_array_sort(function->lines, compare_code_lines);
-    return true;
-}
-
 static bool take_notice(struct profile *profile, const struct event_notice *event)
 {
-    struct event_notice notice = {event->topic, keep_string(profile, event->text)};
+    struct event_notice notice = {event->topic, intake_keep_string(profile, event->text)};
     g_array_append_val(profile->notices, notice);
     return true;
 }
@@ -342,10 +215,10 @@ static bool take_rate(struct profile *profile, const struct event_rate *event)
     for (size_t i = 0; i < event->count; i++)
         if (event->counts[i].function > profile->functions->len)
             return false;
-    if (!passes(profile, event->pid, event->tid, event->time))
+    if (!intake_passes(profile, event->pid, event->tid, event->time))
         return true;
     struct function_count *counts =
-        keep_block(profile, event->counts, event->count * sizeof *counts);
+        intake_keep_block(profile, event->counts, event->count * sizeof *counts);
     struct event_rate rate = *event;
     rate.counts = counts;
     rate.count = 0;
@@ -367,7 +240,7 @@ static void sum_if_doubled(GArray *array, unsigned *summed_length, void (*sum)(G
 
 static bool take_behaviour(struct profile *profile, const struct event_behaviour *event)
 {
-    struct profile_function *function = defined(profile->functions, event->function);
+    struct profile_function *function = definitions_function(profile, event->function);
     if (!function)
         return false;
     for (size_t i = 0; i < event->edge_count; i++)
@@ -381,6 +254,7 @@ static bool take_behaviour(struct profile *profile, const struct event_behaviour
     }
     g_array_append_vals(function->edges, event->edges, event->edge_count);
 
+    g_array_set_size(profile->intake->summed, profile->functions->len);
     struct summed_lengths *summed =
         &g_array_index(profile->intake->summed, struct summed_lengths, function->id - 1);
     sum_if_doubled(function->insns, &summed->insns, sum_insns);
@@ -390,11 +264,11 @@ static bool take_behaviour(struct profile *profile, const struct event_behaviour
 
 static bool take_path(struct profile *profile, const struct event_path *event)
 {
-    struct profile_function *function = defined(profile->functions, event->function);
+    struct profile_function *function = definitions_function(profile, event->function);
     if (!function)
         return false;
     struct event_path path = *event;
-    path.runs = keep_block(profile, event->runs, event->run_count * sizeof *event->runs);
+    path.runs = intake_keep_block(profile, event->runs, event->run_count * sizeof *event->runs);
     g_array_append_val(function->paths, path);
     return true;
 }
@@ -418,23 +292,18 @@ static bool take(struct profile *profile, const struct event *event)
     case EVENT_MACHINE:
         return take_machine(profile, &event->machine);
     case EVENT_MODULE:
-        return take_module(profile, &event->module);
     case EVENT_FUNCTION:
-        return take_function(profile, &event->function);
     case EVENT_LOCATION:
-        return take_location(profile, &event->location);
     case EVENT_LATE_NAME:
-        return take_late_name(profile, &event->late_name);
     case EVENT_STACK:
-        return take_stack(profile, &event->stack);
+    case EVENT_CODE:
+        return definitions_take(profile, event);
     case EVENT_THREAD:
         return take_thread(profile, &event->thread);
     case EVENT_SAMPLE: {
         struct event_sample sample = event->sample;
         return take_sample(profile, &sample);
     }
-    case EVENT_CODE:
-        return take_code(profile, &event->code);
     case EVENT_NOTICE:
         return take_notice(profile, &event->notice);
     case EVENT_END:
@@ -464,13 +333,13 @@ static bool take(struct profile *profile, const struct event *event)
     case EVENT_BRANCHES:
         return branch_sums_take(
             profile, &event->branches,
-            passes(profile, event->branches.pid, event->branches.tid, event->branches.time));
+            intake_passes(profile, event->branches.pid, event->branches.tid, event->branches.time));
     case EVENT_METER:
         return meters_define(profile, &event->meter, profile->intake->strings);
     case EVENT_READING:
         return meters_take_reading(
             profile, &event->reading,
-            passes(profile, event->reading.pid, event->reading.tid, event->reading.time));
+            intake_passes(profile, event->reading.pid, event->reading.tid, event->reading.time));
     case EVENT_REGION:
     case EVENT_REGION_SWITCH:
     case EVENT_REGION_TOTALS:

@@ -14,3 +14,11 @@ void intake_take(void *context, const struct event *event);
 
 /** Whether there was a first and a last event, and none had to be dropped. */
 bool intake_is_whole(const struct intake *intake);
+
+/* For the files that take in one family of events. Copies live as long as the profile. */
+
+const char *intake_keep_string(struct profile *profile, const char *text);
+void *intake_keep_block(struct profile *profile, const void *block, size_t size);
+
+/** Whether the profile's filter takes in what a thread did at that time. */
+bool intake_passes(struct profile *profile, uint32_t pid, uint32_t tid, uint64_t time);

@@ -5,6 +5,7 @@ sources += files(
   'calls.c',
   'counts.c',
   'data.c',
+  'definitions.c',
   'filter.c',
   'heap.c',
   'intake.c',

@@ -1,0 +1,27 @@
+/* The modules, functions, code, locations and stacks that other events refer to by id. */
+#pragma once
+
+#include "profile/profile.h"
+
+/** For intake.c. False, with nothing changed, if the event makes no sense. */
+bool definitions_take(struct profile *profile, const struct event *event);
+
+/** NULL if no function has that id. */
+static inline struct profile_function *definitions_function(const struct profile *profile,
+                                                            uint32_t id)
+{
+    return id && id <= profile->functions->len ? profile->functions->pdata[id - 1] : NULL;
+}
+
+/* These two need a valid id. */
+
+static inline struct profile_location *definitions_location(const struct profile *profile,
+                                                            uint32_t id)
+{
+    return &g_array_index(profile->locations, struct profile_location, id - 1);
+}
+
+static inline struct profile_stack *definitions_stack(const struct profile *profile, uint32_t id)
+{
+    return &g_array_index(profile->stacks, struct profile_stack, id - 1);
+}
