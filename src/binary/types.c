@@ -210,7 +210,8 @@ static int compare_fields(const void *left, const void *right)
     return (a->offset > b->offset) - (a->offset < b->offset);
 }
 
-struct type *types_element(struct types *types, Dwarf_Die *die)
+/** The layout of a type, or of its elements if it is an array. NULL if it has no known size. */
+static struct type *element_type(struct types *types, Dwarf_Die *die)
 {
     Dwarf_Die bare = *die;
     const char *alias = NULL;
@@ -238,7 +239,7 @@ struct type *types_element(struct types *types, Dwarf_Die *die)
 struct type *types_of_variable(struct types *types, Dwarf_Die *variable)
 {
     Dwarf_Die die;
-    return follow(variable, DW_AT_type, &die) ? types_element(types, &die) : NULL;
+    return follow(variable, DW_AT_type, &die) ? element_type(types, &die) : NULL;
 }
 
 const struct type_field *type_field_at(const struct type *type, uint64_t offset)
@@ -256,7 +257,7 @@ static const struct type *descend(struct types *types, const struct type *type, 
 {
     const struct type_field *field = type_field_at(type, *offset);
     Dwarf_Die die = field ? field->die : (Dwarf_Die){0};
-    const struct type *inner = field ? types_element(types, &die) : NULL;
+    const struct type *inner = field ? element_type(types, &die) : NULL;
     if (inner)
         *offset = (*offset - field->offset) % inner->size;
     return inner;

@@ -30,9 +30,6 @@ struct types *types_create(void);
 void types_destroy(struct types *types);
 DEFINE_AUTO(types)
 
-/** The layout of a type, or of its elements if it is an array. NULL if it has no known size. */
-struct type *types_element(struct types *types, Dwarf_Die *die);
-
 /** The same for the type of a variable. */
 struct type *types_of_variable(struct types *types, Dwarf_Die *variable);
 

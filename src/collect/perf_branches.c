@@ -34,7 +34,8 @@ bool perf_branches_are_calls(const struct perf_event_attr *attr)
     return attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK;
 }
 
-bool perf_branches_are_consecutive(const struct perf_event_attr *attr)
+/** Whether they are of every kind of branch, so that the code between two of them ran straight. */
+static bool are_consecutive(const struct perf_event_attr *attr)
 {
     uint64_t some = PERF_SAMPLE_BRANCH_ANY_CALL | PERF_SAMPLE_BRANCH_ANY_RETURN |
                     PERF_SAMPLE_BRANCH_IND_CALL | PERF_SAMPLE_BRANCH_COND |
@@ -56,8 +57,8 @@ void perf_branches_emit(const struct perf_event_attr *attr, const struct perf_fi
     struct reader in = fields->branches;
     g_autofree struct branch_record *records =
         g_new(struct branch_record, reader_left(&in) / sizeof(struct perf_branch_entry) + 1);
-    struct event_branches stretch = {
-        fields->pid, fields->tid, fields->time, perf_branches_are_consecutive(attr), records, 0};
+    struct event_branches stretch = {fields->pid,           fields->tid, fields->time,
+                                     are_consecutive(attr), records,     0};
     for (struct perf_branch branch; perf_branches_next(&in, &branch);) {
         bool empty = !branch.from && !branch.to;
         if (empty || branch.off_path)

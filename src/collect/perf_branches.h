@@ -17,9 +17,6 @@ bool perf_branches_next(struct reader *branches, struct perf_branch *branch);
 /** Whether an event's records are the calls on the stack, and not the latest branches. */
 bool perf_branches_are_calls(const struct perf_event_attr *attr);
 
-/** Whether they are of every kind of branch, so that the code between two of them ran straight. */
-bool perf_branches_are_consecutive(const struct perf_event_attr *attr);
-
 typedef uint32_t perf_branches_locator(void *context, uint64_t address);
 
 /** Emits a sample's records: an event for each stretch of them that lies on the path taken. */

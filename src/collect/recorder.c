@@ -172,6 +172,7 @@ static void transcribe_backlog(struct recorder *recorder, struct transcriber *tr
 static void *write_recording(void *context)
 {
     struct recorder *recorder = context;
+    pthread_setname_np(pthread_self(), "writer");
     recorder->writer_tid = gettid();
     struct coverage *coverage = &recorder->coverage;
     struct event_sink sink = writer_sink(recorder->writer);

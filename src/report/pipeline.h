@@ -27,6 +27,3 @@ GPtrArray *pipeline_loop_notices(const struct pipeline_view *view,
 /** The first iterations, a line for each instruction and a column for each cycle. */
 void pipeline_print_timeline(struct page *page, const struct prediction *prediction,
                              unsigned iterations);
-
-/** Whether the recording was made on the core that the prediction is for. */
-bool pipeline_is_recorded_core(const struct pipeline_view *view);

@@ -8,7 +8,8 @@ static const double MOST_ITERATIONS = 0.95;
 
 #define ADD(notices, ...) g_ptr_array_add(notices, g_strdup_printf(__VA_ARGS__))
 
-bool pipeline_is_recorded_core(const struct pipeline_view *view)
+/** Whether the recording was made on the core that the prediction is for. */
+static bool is_recorded_core(const struct pipeline_view *view)
 {
     return g_strcmp0(view->report->profile->machine.core_name, view->pipeline->core->name) == 0;
 }
@@ -21,7 +22,7 @@ GPtrArray *pipeline_notices(const struct pipeline_view *view)
     if (!pipeline->core->exact)
         ADD(notices, "There are no tables for %s, so these are those of a relative, %s.", view->cpu,
             pipeline->core->name);
-    if (recorded_core && !pipeline_is_recorded_core(view))
+    if (recorded_core && !is_recorded_core(view))
         ADD(notices, "The measured cycles are from %s; the predicted ones are for %s.",
             recorded_core, pipeline->core->name);
     if (!isnan(pipeline->usable_width))
@@ -48,7 +49,7 @@ static void add_gap(GPtrArray *notices, const struct pipeline_view *view,
         g_autofree char *cost = wording_cost(loop->finding);
         ADD(notices, "The prediction leaves out %s, which costs %s here. For more, try: %s",
             cause_name(loop->finding->cause), cost, command);
-    } else if (pipeline_is_recorded_core(view)) {
+    } else if (is_recorded_core(view)) {
         ADD(notices, "It ran slower than predicted. For the causes, try: %s", command);
     }
 }
@@ -80,7 +81,7 @@ GPtrArray *pipeline_loop_notices(const struct pipeline_view *view, const struct 
             figure_rough_percent(loop->path_share).text);
     if (loop->finding || loop->slower)
         add_gap(notices, view, loop);
-    if (loop->faster && pipeline_is_recorded_core(view))
+    if (loop->faster && is_recorded_core(view))
         ADD(notices,
             "It ran faster than predicted, so do not trust the bound: the core does better "
             "than its tables, or the loop's addresses or path are not those assumed.");
