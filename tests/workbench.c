@@ -88,16 +88,6 @@ const struct profile *profile_of(const char *recording)
     return profile;
 }
 
-static const struct profile_stack *stack_at(const struct profile *profile, uint32_t id)
-{
-    return &g_array_index(profile->stacks, struct profile_stack, id - 1);
-}
-
-static const struct profile_function *function_at(const struct profile *profile, uint32_t location)
-{
-    return g_array_index(profile->locations, struct profile_location, location - 1).function;
-}
-
 const char *from_main(const char *stack)
 {
     const char *found = strstr(stack, ";main;");
@@ -113,13 +103,15 @@ const char *hottest_stack(const struct profile *profile)
             hottest = functions->pdata[i];
     uint32_t leaf = 0;
     for (uint32_t id = 1; id <= profile->stacks->len; id++)
-        if (function_at(profile, stack_at(profile, id)->location) == hottest &&
-            (!leaf || stack_at(profile, id)->total_ns > stack_at(profile, leaf)->total_ns))
+        if (profile_function_at(profile, profile_stack_at(profile, id)->location) == hottest &&
+            (!leaf ||
+             profile_stack_at(profile, id)->total_ns > profile_stack_at(profile, leaf)->total_ns))
             leaf = id;
     GString *text = g_string_new("");
-    for (uint32_t id = leaf; id; id = stack_at(profile, id)->caller) {
+    for (uint32_t id = leaf; id; id = profile_stack_at(profile, id)->caller) {
         g_string_prepend(text, id == leaf ? "" : ";");
-        g_string_prepend(text, function_at(profile, stack_at(profile, id)->location)->name);
+        g_string_prepend(
+            text, profile_function_at(profile, profile_stack_at(profile, id)->location)->name);
     }
     return from_main(keep(g_string_free(text, false)));
 }

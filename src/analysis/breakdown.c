@@ -1,5 +1,7 @@
 #include "analysis/breakdown.h"
 
+#include "base/order.h"
+
 #include <math.h>
 
 #define SUM_TOLERANCE 0.05 /* of level 1, whose classes may be counted at different times */
@@ -24,7 +26,7 @@ static int by_value(const void *a, const void *b)
     double first = ((const struct breakdown_row *)a)->figure.value;
     double second = ((const struct breakdown_row *)b)->figure.value;
     return isnan(first) || isnan(second) ? !!isnan(first) - !!isnan(second)
-                                         : (first < second) - (first > second);
+                                         : falling(first, second);
 }
 
 static void add_classes(struct breakdown_part *part, const struct pmu_counts *counts,

@@ -10,25 +10,14 @@ bool client_is_library(const struct profile_module *module)
            (is_system_path(module->path) && strstr(module->name, ".so"));
 }
 
-static const struct profile_stack *stack_at(const struct profile *profile, uint32_t id)
-{
-    return &g_array_index(profile->stacks, struct profile_stack, id - 1);
-}
-
-static const struct profile_location *location_of(const struct profile *profile, uint32_t stack)
-{
-    return &g_array_index(profile->locations, struct profile_location,
-                          stack_at(profile, stack)->location - 1);
-}
-
 /** The outermost of the library frames that lead to a node, or 0 if its function is among them. */
 static uint32_t way_in(const struct profile *profile, uint32_t id)
 {
-    const struct profile_function *function = location_of(profile, id)->function;
-    for (uint32_t caller; (caller = stack_at(profile, id)->caller); id = caller) {
-        if (location_of(profile, caller)->function == function)
+    const struct profile_function *function = profile_leaf(profile, id)->function;
+    for (uint32_t caller; (caller = profile_stack_at(profile, id)->caller); id = caller) {
+        if (profile_leaf(profile, caller)->function == function)
             return 0;
-        if (!client_is_library(location_of(profile, caller)->function->module))
+        if (!client_is_library(profile_leaf(profile, caller)->function->module))
             break;
     }
     return id;
@@ -40,18 +29,18 @@ struct client client_of(const struct profile *profile, const struct profile_func
     struct table times = {0}; /* by site and callee */
     uint64_t most = 0;
     for (uint32_t id = 1; id <= profile->stacks->len; id++) {
-        uint32_t entry = location_of(profile, id)->function == function ? way_in(profile, id) : 0;
-        uint32_t site = entry ? stack_at(profile, entry)->caller : 0;
+        uint32_t entry = profile_leaf(profile, id)->function == function ? way_in(profile, id) : 0;
+        uint32_t site = entry ? profile_stack_at(profile, entry)->caller : 0;
         // A thread's entry code is nobody's choice.
-        if (!site || !stack_at(profile, site)->caller)
+        if (!site || !profile_stack_at(profile, site)->caller)
             continue;
-        const struct profile_function *callee = location_of(profile, entry)->function;
-        uint64_t *time =
-            table_at(&times, (uint64_t)stack_at(profile, site)->location << 32 | callee->id);
-        *time += stack_at(profile, id)->total_ns;
+        const struct profile_function *callee = profile_leaf(profile, entry)->function;
+        uint64_t *time = table_at(
+            &times, (uint64_t)profile_stack_at(profile, site)->location << 32 | callee->id);
+        *time += profile_stack_at(profile, id)->total_ns;
         if (*time > most) {
             most = *time;
-            main = (struct client){location_of(profile, site), callee,
+            main = (struct client){profile_leaf(profile, site), callee,
                                    (double)most / (double)function->total_ns};
         }
     }

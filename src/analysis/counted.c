@@ -1,6 +1,7 @@
 #include "analysis/counted.h"
 
 #include "analysis/rates.h"
+#include "base/order.h"
 #include "base/printable.h"
 #include "profile/calls.h"
 #include "profile/counts.h"
@@ -9,23 +10,16 @@
 
 static const double Z_95 = 1.96;
 
-/** A file with no build id is known by its path and time. The caller frees the result. */
-static char *identity_of(const struct profile_module *module)
-{
-    return *module->build_id
-               ? g_strdup(module->build_id)
-               : g_strdup_printf("%s %" G_GUINT64_FORMAT, module->path, module->modified);
-}
-
 static struct error *check_module(const struct profile_module *module, bool is_hottest,
                                   const char *path, const struct profile *counts,
                                   const char *counts_path)
 {
-    g_autofree char *identity = identity_of(module), *name = printable_copy(module->name);
+    g_autofree char *identity = profile_module_identity(module),
+                    *name = printable_copy(module->name);
     bool has_namesake = false;
     for (unsigned i = 0; i < counts->modules->len; i++) {
         const struct profile_module *other = counts->modules->pdata[i];
-        g_autofree char *other_identity = identity_of(other);
+        g_autofree char *other_identity = profile_module_identity(other);
         if (g_str_equal(identity, other_identity))
             return NULL;
         has_namesake |= g_str_equal(module->name, other->name);
@@ -85,7 +79,7 @@ struct error *counted_check(const struct profile *profile, const char *path,
 
 static char *key_of(const struct profile_function *function)
 {
-    g_autofree char *identity = identity_of(function->module);
+    g_autofree char *identity = profile_module_identity(function->module);
     return g_strdup_printf("%" G_GINT64_MODIFIER "x %s", function->address, identity);
 }
 
@@ -133,7 +127,7 @@ static int compare_offset(const void *element, const void *key)
 {
     uint32_t offset = ((const struct profile_insn *)element)->offset;
     uint32_t wanted = ((const struct profile_insn *)key)->offset;
-    return (offset > wanted) - (offset < wanted);
+    return rising(offset, wanted);
 }
 
 uint64_t counted_executions(const struct profile_function *function, uint32_t offset)
@@ -167,7 +161,7 @@ static int compare_calls(const void *left, const void *right)
     const struct profile_call *a = left, *b = right;
     if (a->total_ns != b->total_ns)
         return a->total_ns < b->total_ns ? 1 : -1;
-    return (a->count < b->count) - (a->count > b->count);
+    return falling(a->count, b->count);
 }
 
 GArray *counted_calls(const struct diagnosis *diagnosis, const struct profile *profile,

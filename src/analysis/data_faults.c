@@ -1,5 +1,6 @@
 #include "analysis/data_faults.h"
 
+#include "base/order.h"
 #include "base/table.h"
 
 enum {
@@ -17,9 +18,7 @@ static bool *stacks_through(const struct profile *profile, const struct profile_
     for (unsigned i = 0; i < profile->stacks->len; i++) {
         const struct profile_stack *node = &g_array_index(profile->stacks, struct profile_stack, i);
         through[i + 1] =
-            through[node->caller] ||
-            g_array_index(profile->locations, struct profile_location, node->location - 1)
-                    .function == function;
+            through[node->caller] || profile_function_at(profile, node->location) == function;
     }
     return through;
 }
@@ -41,7 +40,7 @@ static bool is_first(struct table *ranges, const struct event_fault *fault)
 static int compare_sums(const void *left, const void *right)
 {
     const struct fault_sum *a = left, *b = right;
-    return (a->count < b->count) - (a->count > b->count);
+    return falling(a->count, b->count);
 }
 
 static uint64_t whole_key(const struct event_object *object, enum fault_grouping grouping)

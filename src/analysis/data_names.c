@@ -9,10 +9,8 @@ GPtrArray *data_stack(const struct profile *profile, uint32_t stack)
 {
     GPtrArray *locations = g_ptr_array_new();
     while (stack) {
-        const struct profile_stack *node =
-            &g_array_index(profile->stacks, struct profile_stack, stack - 1);
-        g_ptr_array_add(locations, &g_array_index(profile->locations, struct profile_location,
-                                                  node->location - 1));
+        const struct profile_stack *node = profile_stack_at(profile, stack);
+        g_ptr_array_add(locations, profile_location_at(profile, node->location));
         stack = node->caller;
     }
     return locations;

@@ -1,6 +1,7 @@
 #include "analysis/data_samples.h"
 
 #include "analysis/rates.h"
+#include "base/order.h"
 
 #include <math.h>
 
@@ -32,7 +33,7 @@ static int compare_items(const void *left, const void *right, void *profile)
 {
     uint64_t a = data_item_key(profile, ((const struct data_sample *)left)->access);
     uint64_t b = data_item_key(profile, ((const struct data_sample *)right)->access);
-    return (a > b) - (a < b);
+    return rising(a, b);
 }
 
 /** From the weights of bursts' accesses to counts. */

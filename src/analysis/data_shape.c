@@ -1,5 +1,6 @@
 #include "analysis/data_shape.h"
 
+#include "base/order.h"
 #include "base/table.h"
 #include "profile/parts.h"
 
@@ -42,8 +43,7 @@ static void ballot_add(struct ballot *ballot, uint64_t key, double weight)
 static int compare_votes(const void *left, const void *right)
 {
     const struct vote *a = left, *b = right;
-    return (a->weight < b->weight) - (a->weight > b->weight)
-               ?: (a->key > b->key) - (a->key < b->key);
+    return falling(a->weight, b->weight) ?: rising(a->key, b->key);
 }
 
 /** Ends the ballot. The weights become shares. */

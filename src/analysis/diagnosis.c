@@ -5,6 +5,7 @@
 #include "analysis/located.h"
 #include "analysis/measured.h"
 #include "analysis/rates.h"
+#include "base/order.h"
 
 #include <math.h>
 
@@ -148,7 +149,7 @@ static void measure_run(struct context *context)
 static int compare_findings(const void *a, const void *b)
 {
     const struct finding *first = a, *second = b;
-    return (first->cost < second->cost) - (first->cost > second->cost);
+    return falling(first->cost, second->cost);
 }
 
 struct diagnosis *diagnosis_create(const struct profile *profile)

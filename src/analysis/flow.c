@@ -3,6 +3,7 @@
 #include "analysis/counted.h"
 #include "analysis/graph.h"
 #include "analysis/rates.h"
+#include "base/order.h"
 
 #include <math.h>
 
@@ -249,7 +250,7 @@ static int compare_at(const void *a, const void *b, void *offset)
 {
     double first = *(const double *)((const char *)a + GPOINTER_TO_SIZE(offset));
     double second = *(const double *)((const char *)b + GPOINTER_TO_SIZE(offset));
-    return (first < second) - (first > second);
+    return falling(first, second);
 }
 
 #define SORT_BY(array, type, member)                                                               \

@@ -1,5 +1,7 @@
 #include "analysis/imbalance.h"
 
+#include "base/order.h"
+
 #include <math.h>
 
 static const double LEAST_IMBALANCE = 0.1;
@@ -49,7 +51,7 @@ struct spread imbalance_spread(const struct profile *profile, const double *work
 static int compare_excess(const void *left, const void *right)
 {
     const struct spread *a = left, *b = right;
-    return (a->excess < b->excess) - (a->excess > b->excess);
+    return falling(a->excess, b->excess);
 }
 
 static GArray *spread_functions(const struct profile *profile)

@@ -1,6 +1,7 @@
 #include "analysis/listing.h"
 
 #include "analysis/rates.h"
+#include "base/order.h"
 #include "binary/arch.h"
 #include "binary/arm64.h"
 #include "binary/disassemble.h"
@@ -54,7 +55,7 @@ static int compare_offset(const void *key, const void *element)
 {
     uint64_t offset = *(const uint64_t *)key;
     const struct row *row = element;
-    return (offset > row->offset) - (offset < row->offset);
+    return rising(offset, row->offset);
 }
 
 struct row *listing_row_at(const struct listing *listing, uint64_t offset)

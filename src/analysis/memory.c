@@ -2,6 +2,7 @@
 
 #include "analysis/data_names.h"
 #include "analysis/rates.h"
+#include "base/order.h"
 #include "base/table.h"
 
 #include <math.h>
@@ -19,7 +20,7 @@ struct context {
 
 static int by_accesses(const struct data_figures *a, const struct data_figures *b)
 {
-    return (a->accesses < b->accesses) - (a->accesses > b->accesses);
+    return falling(a->accesses, b->accesses);
 }
 
 static int compare_threads(const void *a, const void *b)

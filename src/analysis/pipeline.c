@@ -2,6 +2,7 @@
 
 #include "analysis/counted.h"
 #include "analysis/metered.h"
+#include "base/order.h"
 #include "binary/loops.h"
 #include "model/steady.h"
 
@@ -20,7 +21,7 @@ struct survey {
 static int compare_offset(const void *key, const void *element)
 {
     uint32_t offset = *(const uint32_t *)key, other = ((const struct row *)element)->offset;
-    return (offset > other) - (offset < other);
+    return rising(offset, other);
 }
 
 /** The index of the instruction that starts there, or -1. */
@@ -156,7 +157,7 @@ static int compare_loops(const void *a, const void *b)
         return first->innermost ? -1 : 1;
     if (first->prediction.insns->len != second->prediction.insns->len)
         return first->prediction.insns->len > second->prediction.insns->len ? -1 : 1;
-    return (first->offset > second->offset) - (first->offset < second->offset);
+    return rising(first->offset, second->offset);
 }
 
 static double predicted_use(const struct pipeline *pipeline, char **numbers)

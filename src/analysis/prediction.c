@@ -1,5 +1,6 @@
 #include "analysis/prediction.h"
 
+#include "base/order.h"
 #include "binary/vectors.h"
 #include "model/ports.h"
 #include "model/renaming.h"
@@ -86,7 +87,7 @@ static void count_vectors(struct prediction *prediction, const struct steady *st
 static int compare_loads(const void *a, const void *b)
 {
     const struct port_load *first = a, *second = b;
-    return (first->cycles < second->cycles) - (first->cycles > second->cycles);
+    return falling(first->cycles, second->cycles);
 }
 
 static void add_ports(struct prediction *prediction, const struct core *core, const double *work)

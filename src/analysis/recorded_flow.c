@@ -1,14 +1,9 @@
 #include "analysis/recorded_flow.h"
 
 #include "analysis/recorded_paths.h"
-#include "profile/sums.h"
+#include "base/order.h"
 
 #include <math.h>
-
-static const struct profile_location *location_at(const struct profile *profile, uint32_t id)
-{
-    return &g_array_index(profile->locations, struct profile_location, id - 1);
-}
 
 static bool decode_at(const struct profile *profile, const struct profile_function *function,
                       uint64_t address, struct insn *insn)
@@ -44,8 +39,8 @@ static void add_blocks(struct recorded_flow *flow, const struct profile *profile
         all_cycles += (double)g_array_index(sums, struct branch_sum, i).cycles;
     for (unsigned i = 0; i < sums->len; i++) {
         const struct branch_sum *sum = &g_array_index(sums, struct branch_sum, i);
-        struct recorded_block block = {location_at(profile, sum->from),
-                                       location_at(profile, sum->to),
+        struct recorded_block block = {profile_location_at(profile, sum->from),
+                                       profile_location_at(profile, sum->to),
                                        sum->count,
                                        NAN,
                                        NAN,
@@ -132,8 +127,8 @@ static void add_edges(struct recorded_flow *flow, const struct profile *profile,
     g_autofree uint64_t *takings = count_by(profile, sums, false);
     for (unsigned i = 0; i < sums->len; i++) {
         const struct branch_sum *sum = &g_array_index(sums, struct branch_sum, i);
-        struct recorded_edge edge = {location_at(profile, sum->from), location_at(profile, sum->to),
-                                     .count = sum->count};
+        struct recorded_edge edge = {profile_location_at(profile, sum->from),
+                                     profile_location_at(profile, sum->to), .count = sum->count};
         if (function && edge.from->function != function)
             continue;
         edge.mispredicted = sum->judged ? (double)sum->mispredicted : NAN;
@@ -159,7 +154,7 @@ static int compare_blocks(const void *left, const void *right)
 {
     const struct recorded_block *a = left, *b = right;
     double first = fmax(a->time, 0), second = fmax(b->time, 0);
-    return (first < second) - (first > second) ?: falling(a->count, b->count);
+    return falling(first, second) ?: falling(a->count, b->count);
 }
 
 struct recorded_flow *recorded_flow_create(const struct profile *profile,

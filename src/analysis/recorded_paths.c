@@ -1,7 +1,7 @@
 #include "analysis/recorded_paths.h"
 
+#include "base/order.h"
 #include "profile/branch_paths.h"
-#include "profile/sums.h"
 
 #include <math.h>
 
@@ -15,8 +15,7 @@ static struct recorded_path describe(const struct profile *profile, const struct
     struct recorded_path path = {g_ptr_array_new(), sums->count,
                                  .cycles = (double)sums->cycles / (double)sums->timed};
     for (size_t i = 0; i < sums->run_count; i++)
-        g_ptr_array_add(path.blocks, &g_array_index(profile->locations, struct profile_location,
-                                                    sums->runs[i].first - 1));
+        g_ptr_array_add(path.blocks, profile_location_at(profile, sums->runs[i].first));
     return path;
 }
 
@@ -39,8 +38,7 @@ static GHashTable *add_paths(GArray *paths, const struct profile *profile,
     g_hash_table_iter_init(&all, profile->branches.paths);
     for (void *key; g_hash_table_iter_next(&all, &key, NULL);) {
         const struct branch_path *sums = key;
-        const struct profile_location *start =
-            &g_array_index(profile->locations, struct profile_location, sums->runs->first - 1);
+        const struct profile_location *start = profile_location_at(profile, sums->runs->first);
         if (function && start->function != function)
             continue;
         struct recorded_path path = describe(profile, sums);

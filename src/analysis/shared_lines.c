@@ -1,6 +1,7 @@
 #include "analysis/shared_lines.h"
 
 #include "analysis/data_shape.h"
+#include "base/order.h"
 #include "base/table.h"
 
 enum {
@@ -130,8 +131,7 @@ static double take_accesses(struct search *search)
 static int compare_sides(const void *left, const void *right)
 {
     const struct line_side *a = left, *b = right;
-    return (int)line_side_offset(a) - (int)line_side_offset(b)
-               ?: (a->tid > b->tid) - (a->tid < b->tid);
+    return (int)line_side_offset(a) - (int)line_side_offset(b) ?: rising(a->tid, b->tid);
 }
 
 static bool judge(struct candidate *candidate)
@@ -157,8 +157,7 @@ static bool has_moved(const struct candidate *candidate)
 static int compare_lines(const void *left, const void *right)
 {
     const struct shared_line *a = left, *b = right;
-    return (a->lost < b->lost) - (a->lost > b->lost)
-               ?: (a->accesses < b->accesses) - (a->accesses > b->accesses);
+    return falling(a->lost, b->lost) ?: falling(a->accesses, b->accesses);
 }
 
 static void clear_line(void *line)

@@ -1,5 +1,6 @@
 #include "analysis/working_set.h"
 
+#include "base/order.h"
 #include "base/table.h"
 
 #include <math.h>
@@ -49,8 +50,7 @@ const char *working_method_name(enum working_method method)
 static int compare_sightings(const void *left, const void *right)
 {
     const struct sighting *a = left, *b = right;
-    return (a->owner > b->owner) - (a->owner < b->owner)
-               ?: (a->line > b->line) - (a->line < b->line);
+    return rising(a->owner, b->owner) ?: rising(a->line, b->line);
 }
 
 /** Counts the cells of 2^bits lines, among sightings that are in order. */
@@ -224,11 +224,6 @@ static void count_faulted_pages(struct scope *scope)
     table_deinit(&ranges);
 }
 
-static double seconds_at(const struct profile *profile, uint64_t time)
-{
-    return (double)(time - MIN(time, profile->run.time)) * 1e-9;
-}
-
 static void add_windows(struct working_set *set, const struct scope *scope)
 {
     unsigned count = CLAMP(set->bursts / WINDOW_BURSTS, 1, MAX_WINDOWS);
@@ -237,8 +232,8 @@ static void add_windows(struct working_set *set, const struct scope *scope)
                  end = (unsigned)((i + 1) * set->bursts / count);
         double bytes = estimate_bursts(scope, first, end).lines * DATA_LINE_BYTES;
         struct working_window window = {
-            seconds_at(scope->profile, scope->bursts[first].time),
-            seconds_at(scope->profile, scope->bursts[MIN(end, set->bursts - 1)].time),
+            profile_seconds_at(scope->profile, scope->bursts[first].time),
+            profile_seconds_at(scope->profile, scope->bursts[MIN(end, set->bursts - 1)].time),
             MIN(bytes, set->bytes)};
         g_array_append_val(set->windows, window);
     }

@@ -1,5 +1,6 @@
 #include "binary/lines.h"
 
+#include "base/order.h"
 #include "binary/demangle.h"
 
 #include <dwarf.h>
@@ -48,7 +49,7 @@ static int compare_spans(const void *left, const void *right)
 {
     const struct span *a = left;
     const struct span *b = right;
-    return (a->start > b->start) - (a->start < b->start);
+    return rising(a->start, b->start);
 }
 
 /** How many of the sorted spans start at or below an address. */

@@ -1,5 +1,7 @@
 #include "binary/loops.h"
 
+#include "base/order.h"
+
 #include <math.h>
 
 /* Compilers lay out the likely side of a branch to fall through, and put calls on rare paths. */
@@ -41,7 +43,7 @@ static void add_arc(struct flow_graph *graph, unsigned from, unsigned to, double
 static int compare_address(const void *key, const void *element)
 {
     uint64_t address = *(const uint64_t *)key, other = ((const struct insn *)element)->address;
-    return (address > other) - (address < other);
+    return rising(address, other);
 }
 
 static bool runs_on(const struct insn *insn)

@@ -1,5 +1,6 @@
 #include "binary/type_flow.h"
 
+#include "base/order.h"
 #include "base/table.h"
 
 enum {
@@ -369,7 +370,7 @@ static int compare_instruction(const void *key, const void *element)
 {
     uint32_t wanted = *(const uint32_t *)key;
     const struct typed_access *access = element;
-    return (wanted > access->instruction) - (wanted < access->instruction);
+    return rising(wanted, access->instruction);
 }
 
 const struct typed_access *type_flow_at(const GArray *accesses, uint32_t instruction)

@@ -1,5 +1,7 @@
 #include "binary/types.h"
 
+#include "base/order.h"
+
 #include <dwarf.h>
 
 enum {
@@ -207,7 +209,7 @@ static void add_members(struct type *type, Dwarf_Die *holder, uint32_t base, con
 static int compare_fields(const void *left, const void *right)
 {
     const struct type_field *a = left, *b = right;
-    return (a->offset > b->offset) - (a->offset < b->offset);
+    return rising(a->offset, b->offset);
 }
 
 /** The layout of a type, or of its elements if it is an array. NULL if it has no known size. */

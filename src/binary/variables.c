@@ -1,5 +1,7 @@
 #include "binary/variables.h"
 
+#include "base/order.h"
+
 #include <dwarf.h>
 
 enum {
@@ -69,7 +71,7 @@ static void scan_scope(struct variables *variables, Dwarf_Die *scope, int depth)
 static int compare_statics(const void *left, const void *right)
 {
     const struct found_static *a = left, *b = right;
-    return (a->address > b->address) - (a->address < b->address);
+    return rising(a->address, b->address);
 }
 
 static void scan_unit(struct variables *variables, Dwarf_Die *unit)

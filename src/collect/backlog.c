@@ -1,5 +1,7 @@
 #include "collect/backlog.h"
 
+#include "base/order.h"
+
 struct backlog {
     size_t max_bytes;
     GPtrArray *early; /* beyond the horizon; the putting thread's own */
@@ -33,7 +35,7 @@ static int compare_times(const void *left, const void *right)
 {
     uint64_t a = (*(struct perf_record *const *)left)->time;
     uint64_t b = (*(struct perf_record *const *)right)->time;
-    return (a > b) - (a < b);
+    return rising(a, b);
 }
 
 static void admit(struct backlog *backlog, struct perf_record *record)

@@ -1,5 +1,6 @@
 #include "collect/behaviour.h"
 
+#include "base/order.h"
 #include "base/table.h"
 #include "collect/path_sums.h"
 
@@ -245,7 +246,7 @@ void behaviour_add(struct behaviour *behaviour, const struct burst *burst, struc
 static int compare_insns(const void *a, const void *b)
 {
     const struct insn_sums *first = a, *second = b;
-    return (first->offset > second->offset) - (first->offset < second->offset);
+    return rising(first->offset, second->offset);
 }
 
 /** Keeps a function's counts about as large as what was seen, which is how analysis tells whether

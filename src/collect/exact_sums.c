@@ -1,5 +1,6 @@
 #include "collect/exact_sums.h"
 
+#include "base/order.h"
 #include "base/table.h"
 
 #include <string.h>
@@ -110,7 +111,7 @@ void exact_sums_add(struct exact_sums *sums, uint32_t pid, const struct exact_co
 static int compare_offsets(const void *a, const void *b)
 {
     uint32_t first = *(const uint32_t *)a, second = *(const uint32_t *)b;
-    return (first > second) - (first < second);
+    return rising(first, second);
 }
 
 static void emit_function(uint32_t id, const struct function_sums *function,

@@ -1,5 +1,6 @@
 #include "collect/heap_blocks.h"
 
+#include "base/order.h"
 #include "base/table.h"
 
 enum {
@@ -63,7 +64,7 @@ struct heap_blocks *heap_blocks_create(void)
 
 static int compare_starts(const void *a, const void *b)
 {
-    return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
+    return rising((uintptr_t)a, (uintptr_t)b);
 }
 
 static struct heap *heap_of(struct heap_blocks *blocks, uint32_t pid)

@@ -1,5 +1,7 @@
 #include "collect/path_sums.h"
 
+#include "base/order.h"
+
 #include <math.h>
 
 enum {
@@ -38,7 +40,7 @@ static int compare_weights(const void *a, const void *b)
 {
     const struct path_sum *first = *(struct path_sum *const *)a,
                           *second = *(struct path_sum *const *)b;
-    return (first->weight < second->weight) - (first->weight > second->weight);
+    return falling(first->weight, second->weight);
 }
 
 void path_sums_emit(struct path_sums *sums, uint32_t function, double scale,

@@ -1,6 +1,7 @@
 #include "cpu/calibration.h"
 
 #include "base/clock.h"
+#include "base/order.h"
 
 #include <glib.h>
 #include <math.h>
@@ -25,7 +26,7 @@ typedef void kernel(char *buffer);
 static int compare_doubles(const void *a, const void *b)
 {
     double first = *(const double *)a, second = *(const double *)b;
-    return (first > second) - (first < second);
+    return rising(first, second);
 }
 
 /** Nanoseconds a turn: the median, as the program will share the core as much as this does. */

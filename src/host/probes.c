@@ -1,6 +1,7 @@
 #include "host/probes.h"
 
 #include "base/clock.h"
+#include "base/order.h"
 #include "host/pages.h"
 
 #include <math.h>
@@ -85,7 +86,7 @@ static double run_team(struct team *team, const unsigned *cpus)
 static int compare_times(const void *a, const void *b)
 {
     uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
-    return (first > second) - (first < second);
+    return rising(first, second);
 }
 
 /** The median nanoseconds of a batch, which leaves out those that were interrupted. */

@@ -1,5 +1,6 @@
 #include "model/model.h"
 
+#include "base/order.h"
 #include "base/table.h"
 #include "model/caches.h"
 #include "model/frontend.h"
@@ -192,7 +193,7 @@ static int compare_lines(const void *a, const void *b)
     const struct model_line *first = a, *second = b;
     if (first->lost != second->lost)
         return first->lost > second->lost ? -1 : 1;
-    return (first->writes < second->writes) - (first->writes > second->writes);
+    return falling(first->writes, second->writes);
 }
 
 static GArray *busiest_lines(const GArray *steps)

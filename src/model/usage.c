@@ -1,5 +1,7 @@
 #include "model/usage.h"
 
+#include "base/order.h"
+
 #include <math.h>
 
 enum {
@@ -211,7 +213,6 @@ static void pick(struct picker *picker, const struct step *step, unsigned which,
     bool known = touch->timed || (picker->any_timed && !is_slow(touch));
     struct model_access picked = {
         .instruction = step->op->insn.address,
-        .which = (uint8_t)which,
         .on_stack = access->base == RSP,
         .per_thread = access->thread_local,
         .misses_if_huge = touch->huge_tlb_miss,
@@ -287,7 +288,7 @@ static int compare_touched(const void *left, const void *right)
     const struct model_touched *a = left, *b = right;
     if (a->line != b->line)
         return a->line < b->line ? -1 : 1;
-    return (a->instruction > b->instruction) - (a->instruction < b->instruction);
+    return rising(a->instruction, b->instruction);
 }
 
 struct usage_sample usage_reduce(struct line_sample *lines, const GArray *steps,

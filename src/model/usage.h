@@ -9,7 +9,6 @@
 
 struct model_access {
     uint64_t instruction;
-    uint8_t which;              /* of the instruction's accesses */
     bool on_stack;              /* addressed from the stack pointer */
     bool per_thread;            /* addressed from the thread's base */
     bool misses_if_huge;        /* the TLB */

@@ -79,17 +79,12 @@ static void begin(struct frame *frame, const struct profile_function *function, 
     frame->cycles = frame->run_count = 0;
 }
 
-static const struct profile_location *location_at(const struct walk *walk, uint32_t id)
-{
-    return &g_array_index(walk->profile->locations, struct profile_location, id - 1);
-}
-
 static void add_run(const struct walk *walk, struct frame *frame, uint32_t first,
                     const struct branch_record *record)
 {
-    const struct profile_location *last = location_at(walk, record->from);
+    const struct profile_location *last = profile_location_at(walk->profile, record->from);
     frame->whole &= last->function == frame->function && frame->run_count < MOST_RUNS &&
-                    location_at(walk, first)->address <= last->address;
+                    profile_location_at(walk->profile, first)->address <= last->address;
     if (frame->whole)
         frame->runs[frame->run_count++] = (struct location_run){first, record->from};
     frame->untimed |= !record->cycles;
@@ -99,8 +94,8 @@ static void add_run(const struct walk *walk, struct frame *frame, uint32_t first
 /* A branch to another function's entry is taken for a call, and to its middle for a return. */
 static void follow(struct walk *walk, const struct branch_record *record)
 {
-    const struct profile_location *from = location_at(walk, record->from);
-    const struct profile_location *to = location_at(walk, record->to);
+    const struct profile_location *from = profile_location_at(walk->profile, record->from);
+    const struct profile_location *to = profile_location_at(walk->profile, record->to);
     struct frame *frame = &walk->frames[walk->depth];
     if (to->function == from->function) {
         if (to->address <= from->address) {
@@ -130,7 +125,7 @@ void branch_paths_take(GHashTable *paths, const struct profile *profile,
     for (size_t i = event->count; i--;) {
         const struct branch_record *record = &event->records[i];
         if (i + 1 == event->count)
-            begin(walk.frames, location_at(&walk, record->from)->function, false);
+            begin(walk.frames, profile_function_at(walk.profile, record->from), false);
         else
             add_run(&walk, &walk.frames[walk.depth], record[1].to, record);
         follow(&walk, record);

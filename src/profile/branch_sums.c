@@ -36,10 +36,8 @@ static struct branch_sum *count_in(GArray *all, struct table *index, uint32_t fr
 
 static bool is_straight(const struct profile *profile, uint32_t first, uint32_t last)
 {
-    const struct profile_location *start =
-        &g_array_index(profile->locations, struct profile_location, first - 1);
-    const struct profile_location *end =
-        &g_array_index(profile->locations, struct profile_location, last - 1);
+    const struct profile_location *start = profile_location_at(profile, first);
+    const struct profile_location *end = profile_location_at(profile, last);
     // A generated function has one location for all its addresses.
     bool blurred = !start->function->size && start->address == start->function->address;
     return start->function == end->function && end->address - start->address < LONGEST_BLOCK &&

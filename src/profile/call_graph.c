@@ -4,17 +4,10 @@
 #include "profile/calls.h"
 #include "profile/sums.h"
 
-static const struct profile_stack *stack_at(const struct profile *profile, uint32_t id)
-{
-    return &g_array_index(profile->stacks, struct profile_stack, id - 1);
-}
-
 /** The innermost of a stack; NULL for a stack of 0. */
 static const struct profile_location *location_of(const struct profile *profile, uint32_t stack)
 {
-    return stack ? &g_array_index(profile->locations, struct profile_location,
-                                  stack_at(profile, stack)->location - 1)
-                 : NULL;
+    return stack ? profile_leaf(profile, stack) : NULL;
 }
 
 /** One more than the index of the element for two ids. A new element is zeroed. */
@@ -43,7 +36,7 @@ static GArray *merge_stacks(const struct profile *profile)
     g_autofree uint32_t *merged = g_new0(uint32_t, (size_t)profile->stacks->len + 1);
     struct table numbers = {0};
     for (uint32_t id = 1; id <= profile->stacks->len; id++) {
-        const struct profile_stack *stack = stack_at(profile, id);
+        const struct profile_stack *stack = profile_stack_at(profile, id);
         if (!stack->total_ns)
             continue;
         uint32_t parent = merged[stack->caller], function = location_of(profile, id)->function->id;
@@ -97,7 +90,7 @@ static void add_sampled(const struct profile *profile, struct table *numbers, GA
 {
     for (uint32_t at = 0; at < profile->stack_order->len; at++) {
         struct stack_visit visit = g_array_index(profile->stack_order, struct stack_visit, at);
-        const struct profile_stack *stack = stack_at(profile, visit.stack);
+        const struct profile_stack *stack = profile_stack_at(profile, visit.stack);
         if (!stack->total_ns)
             continue;
         const struct profile_location *site = location_of(profile, stack->caller);

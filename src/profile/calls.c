@@ -8,26 +8,16 @@ static const uint32_t NO_KEY = UINT32_MAX;
 typedef uint32_t key_function(const struct profile *profile, const struct profile_stack *stack,
                               const struct profile_function *subject);
 
-static struct profile_stack *stack_at(const struct profile *profile, uint32_t id)
-{
-    return &g_array_index(profile->stacks, struct profile_stack, id - 1);
-}
-
-static const struct profile_location *location_at(const struct profile *profile, uint32_t id)
-{
-    return &g_array_index(profile->locations, struct profile_location, id - 1);
-}
-
 static const struct profile_function *function_of(const struct profile *profile,
                                                   const struct profile_stack *stack)
 {
-    return location_at(profile, stack->location)->function;
+    return profile_function_at(profile, stack->location);
 }
 
 static const struct profile_location *site_of(const struct profile *profile,
                                               const struct profile_stack *stack)
 {
-    return stack->caller ? location_at(profile, stack_at(profile, stack->caller)->location) : NULL;
+    return stack->caller ? profile_leaf(profile, stack->caller) : NULL;
 }
 
 /** Sums the time below the outermost nodes of each key, from 0 to `last_key`. */
@@ -38,7 +28,7 @@ static uint64_t *sum_outermost(const struct profile *profile, key_function *key_
     g_autofree uint32_t *counted_until = g_new0(uint32_t, (size_t)last_key + 1);
     for (uint32_t at = 0; at < profile->stack_order->len; at++) {
         struct stack_visit visit = g_array_index(profile->stack_order, struct stack_visit, at);
-        const struct profile_stack *stack = stack_at(profile, visit.stack);
+        const struct profile_stack *stack = profile_stack_at(profile, visit.stack);
         uint32_t key = key_of(profile, stack, subject);
         if (key != NO_KEY && at >= counted_until[key]) {
             sum_add(&sums[key], stack->total_ns);
@@ -82,15 +72,15 @@ static void walk_tree(struct profile *profile)
     uint32_t count = profile->stacks->len;
     g_autofree uint32_t *descendants = g_new0(uint32_t, (size_t)count + 1);
     for (uint32_t id = count; id > 0; id--) {
-        const struct profile_stack *stack = stack_at(profile, id);
+        const struct profile_stack *stack = profile_stack_at(profile, id);
         descendants[stack->caller] += descendants[id] + 1;
         if (stack->caller)
-            sum_add(&stack_at(profile, stack->caller)->total_ns, stack->total_ns);
+            sum_add(&profile_stack_at(profile, stack->caller)->total_ns, stack->total_ns);
     }
     g_autofree uint32_t *next_child_at = g_new0(uint32_t, (size_t)count + 1);
     g_array_set_size(profile->stack_order, count);
     for (uint32_t id = 1; id <= count; id++) {
-        uint32_t caller = stack_at(profile, id)->caller;
+        uint32_t caller = profile_stack_at(profile, id)->caller;
         uint32_t at = next_child_at[caller];
         next_child_at[caller] += descendants[id] + 1;
         next_child_at[id] = at + 1;
@@ -142,7 +132,7 @@ static GArray *list_sites(const struct profile *profile, key_function *key_of,
 {
     GArray *sites = g_array_new(false, false, sizeof(struct profile_call));
     for (uint32_t id = 1; id <= profile->stacks->len; id++) {
-        const struct profile_stack *stack = stack_at(profile, id);
+        const struct profile_stack *stack = profile_stack_at(profile, id);
         uint32_t key = key_of(profile, stack, subject);
         if (key == NO_KEY)
             continue;

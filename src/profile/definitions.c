@@ -1,7 +1,7 @@
 #include "profile/definitions.h"
 
+#include "base/order.h"
 #include "profile/intake.h"
-#include "profile/sums.h"
 
 static void keep_frame_strings(struct profile *profile, struct source_frame *frame)
 {
@@ -66,7 +66,7 @@ static bool take_late_name(struct profile *profile, const struct event_late_name
     struct profile_function *function = definitions_function(profile, event->function);
     if (!function || !event->location || event->location > profile->locations->len)
         return false;
-    struct profile_location *location = definitions_location(profile, event->location);
+    struct profile_location *location = profile_location_at(profile, event->location);
     if (function->module->kernel || location->function->module->kernel)
         return false;
     location->function = function;
@@ -79,10 +79,10 @@ static bool take_stack(struct profile *profile, const struct event_stack *event)
         event->location > profile->locations->len)
         return false;
     struct profile_stack stack = {.caller = event->caller, .location = event->location};
-    if (!definitions_location(profile, event->location)->function->module->kernel)
+    if (!profile_function_at(profile, event->location)->module->kernel)
         stack.user_location = event->location;
     else if (event->caller)
-        stack.user_location = definitions_stack(profile, event->caller)->user_location;
+        stack.user_location = profile_stack_at(profile, event->caller)->user_location;
     g_array_append_val(profile->stacks, stack);
     return true;
 }

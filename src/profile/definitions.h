@@ -12,16 +12,3 @@ static inline struct profile_function *definitions_function(const struct profile
 {
     return id && id <= profile->functions->len ? profile->functions->pdata[id - 1] : NULL;
 }
-
-/* These two need a valid id. */
-
-static inline struct profile_location *definitions_location(const struct profile *profile,
-                                                            uint32_t id)
-{
-    return &g_array_index(profile->locations, struct profile_location, id - 1);
-}
-
-static inline struct profile_stack *definitions_stack(const struct profile *profile, uint32_t id)
-{
-    return &g_array_index(profile->stacks, struct profile_stack, id - 1);
-}

@@ -71,10 +71,10 @@ const struct profile_location *heap_frame(const struct profile *profile, uint32_
 {
     if (!stack)
         return NULL;
-    struct profile_stack node = g_array_index(profile->stacks, struct profile_stack, stack - 1);
+    struct profile_stack node = *profile_stack_at(profile, stack);
     if (caller)
         *caller = node.caller;
-    return &g_array_index(profile->locations, struct profile_location, node.location - 1);
+    return profile_location_at(profile, node.location);
 }
 
 static uint32_t site_id(const struct profile *profile, const struct event_heap_stack *stack)
@@ -150,20 +150,15 @@ double heap_margin(const struct event_heap_stack *sum)
     return ERRORS_IN_MARGIN * (double)sum->bytes_error / (double)MAX(sum->bytes, 1);
 }
 
-double heap_seconds(const struct profile *profile, uint64_t time)
-{
-    return (double)(time - MIN(time, profile->run.time)) * 1e-9;
-}
-
 void heap_highs(const struct profile *profile, uint64_t *highs, size_t count)
 {
     const struct profile_heap *heap = profile->heap;
-    double length = fmax(heap_seconds(profile, heap->last.time), 1e-9);
+    double length = fmax(profile_seconds_at(profile, heap->last.time), 1e-9);
     memset(highs, 0, count * sizeof *highs);
     size_t from = 0;
     for (unsigned i = 0; i < heap->steps->len; i++) {
         const struct event_heap *step = &g_array_index(heap->steps, struct event_heap, i);
-        size_t to = (size_t)(heap_seconds(profile, step->time) / length * (double)count);
+        size_t to = (size_t)(profile_seconds_at(profile, step->time) / length * (double)count);
         to = MIN(to, count - 1);
         for (size_t part = from; part <= to; part++)
             highs[part] = MAX(highs[part], step->high_bytes);

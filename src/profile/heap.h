@@ -36,9 +36,6 @@ const struct profile_location *heap_frame(const struct profile *profile, uint32_
 /** Half the width of a 95% interval for the bytes, as a share of them. */
 double heap_margin(const struct event_heap_stack *sum);
 
-/** Seconds since the recording began. */
-double heap_seconds(const struct profile *profile, uint64_t time);
-
 /** Fills `highs` with the most live bytes in each of `count` equal parts of the run. */
 void heap_highs(const struct profile *profile, uint64_t *highs, size_t count);
 

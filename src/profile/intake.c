@@ -133,8 +133,8 @@ static void count_time(struct profile *profile, struct profile_task *thread,
 
 static void charge_stack(struct profile *profile, const struct event_sample *sample)
 {
-    struct profile_stack *stack = definitions_stack(profile, sample->stack);
-    struct profile_location *leaf = definitions_location(profile, stack->location);
+    struct profile_stack *stack = profile_stack_at(profile, sample->stack);
+    struct profile_location *leaf = profile_location_at(profile, stack->location);
     if (sample->kind != SAMPLE_FAULT) {
         sum_add(&stack->total_ns, sample->weight);
         // Kernel time is never a user function's own, even when the kernel's frames are missing.
@@ -146,7 +146,7 @@ static void charge_stack(struct profile *profile, const struct event_sample *sam
     }
     if (!stack->user_location)
         return;
-    struct sampled *entry = &definitions_location(profile, stack->user_location)->sampled;
+    struct sampled *entry = &profile_location_at(profile, stack->user_location)->sampled;
     if (sample->kind == SAMPLE_SYSCALL)
         sum_add(&entry->syscall_ns, sample->weight);
     else if (sample->kind == SAMPLE_TRAP)

@@ -1,9 +1,9 @@
 #include "profile/match.h"
 
+#include "base/order.h"
 #include "base/printable.h"
 #include "base/spelling.h"
 #include "profile/signature.h"
-#include "profile/sums.h"
 
 #include <inttypes.h>
 

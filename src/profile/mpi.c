@@ -27,7 +27,7 @@ static bool is_mpi(const struct profile_function *function)
 
 static uint32_t owner_under(const struct profile *profile, uint32_t above, uint32_t location)
 {
-    const struct profile_function *function = location_function(profile, location);
+    const struct profile_function *function = profile_function_at(profile, location);
     const char *module = function->module->name;
     if (above == MPI_OWNER || is_mpi(function))
         return MPI_OWNER;
@@ -38,17 +38,12 @@ static uint32_t owner_under(const struct profile *profile, uint32_t above, uint3
     return serves && above ? above : location;
 }
 
-static const struct profile_stack *stack_at(const struct profile *profile, uint32_t id)
-{
-    return &g_array_index(profile->stacks, struct profile_stack, id - 1);
-}
-
 uint32_t mpi_owner_of(const struct profile *profile, GArray *owners, uint32_t stack)
 {
     while (owners->len <= stack) {
         uint32_t owner = 0;
         if (owners->len) {
-            const struct profile_stack *node = stack_at(profile, owners->len);
+            const struct profile_stack *node = profile_stack_at(profile, owners->len);
             owner =
                 owner_under(profile, g_array_index(owners, uint32_t, node->caller), node->location);
         }
@@ -75,11 +70,11 @@ bool *mpi_find_functions(const struct profile *profile)
     g_autofree double *lead =
         g_new0(double, profile->functions->len + 1); /* of MPI over the rest */
     for (uint32_t id = profile->stacks->len; id; id--) {
-        const struct profile_stack *node = stack_at(profile, id);
+        const struct profile_stack *node = profile_stack_at(profile, id);
         own[id] += (double)node->total_ns;
         own[node->caller] -= (double)node->total_ns;
         if (node->user_location)
-            lead[location_function(profile, node->user_location)->id] +=
+            lead[profile_function_at(profile, node->user_location)->id] +=
                 mpi_owner_of(profile, owners, id) == MPI_OWNER ? own[id] : -own[id];
     }
     for (uint32_t id = 1; id <= profile->functions->len; id++)

@@ -6,12 +6,6 @@
 #define MPI_OWNER UINT32_MAX
 #define OPENMP_OWNER (UINT32_MAX - 1)
 
-static inline const struct profile_function *location_function(const struct profile *profile,
-                                                               uint64_t location)
-{
-    return g_array_index(profile->locations, struct profile_location, location - 1).function;
-}
-
 /** Who has the time of a stack: MPI if the stack passes through it, an OpenMP runtime if it ends
  * there, or else its innermost location outside the kernel and the C library. 0 for no stack.
  * `owners` is a cache, an empty array of uint32_t at first. */

@@ -10,7 +10,7 @@ static void end_part(const struct profile *profile)
     struct table by_function = {0};
     uint64_t key, ns;
     for (size_t cursor = 0; table_next(&parts->pending, &cursor, &key, &ns);)
-        sum_add(table_at(&by_function, location_function(profile, key)->id), ns);
+        sum_add(table_at(&by_function, profile_function_at(profile, key)->id), ns);
     for (size_t cursor = 0; table_next(&by_function, &cursor, &key, &ns);)
         g_array_append_val(parts->work,
                            ((struct part_work){(uint32_t)key, parts->all->len - 1, ns}));

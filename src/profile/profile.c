@@ -284,3 +284,10 @@ char *profile_instruction_at(const struct profile_function *function, uint32_t o
                 text);
     return g_strdup(text);
 }
+
+char *profile_module_identity(const struct profile_module *module)
+{
+    return *module->build_id
+               ? g_strdup(module->build_id)
+               : g_strdup_printf("%s %" G_GUINT64_FORMAT, module->path, module->modified);
+}

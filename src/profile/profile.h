@@ -126,6 +126,40 @@ void profile_finish(struct profile *profile, bool damaged);
 void profile_destroy(struct profile *profile);
 DEFINE_AUTO(profile)
 
+/* These four need a valid id. */
+
+static inline struct profile_stack *profile_stack_at(const struct profile *profile, uint32_t id)
+{
+    return &g_array_index(profile->stacks, struct profile_stack, id - 1);
+}
+
+static inline struct profile_location *profile_location_at(const struct profile *profile,
+                                                           uint32_t id)
+{
+    return &g_array_index(profile->locations, struct profile_location, id - 1);
+}
+
+static inline struct profile_function *profile_function_at(const struct profile *profile,
+                                                           uint32_t location)
+{
+    return profile_location_at(profile, location)->function;
+}
+
+/** A stack's innermost location. */
+static inline struct profile_location *profile_leaf(const struct profile *profile, uint32_t stack)
+{
+    return profile_location_at(profile, profile_stack_at(profile, stack)->location);
+}
+
+/** Seconds since the recording began. */
+static inline double profile_seconds_at(const struct profile *profile, uint64_t time)
+{
+    return (double)(time - MIN(time, profile->run.time)) * 1e-9;
+}
+
+/** Its build id, or else its path and time. The caller frees the result. */
+char *profile_module_identity(const struct profile_module *module);
+
 /** As profile_source_at, but code from a system header is at the program's line that uses it. */
 const struct source_frame *profile_own_source_at(const struct profile_function *function,
                                                  uint32_t offset);

@@ -1,6 +1,7 @@
-/* Adding and ordering, for the files of this folder. */
+/* Sums of weights, and of arrays' equal elements. */
 #pragma once
 
+#include "base/order.h"
 #include "profile/profile.h"
 
 /** Saturates, so that absurd weights cannot make a part larger than its whole. */
@@ -8,16 +9,6 @@ static inline void sum_add(uint64_t *sum, uint64_t amount)
 {
     if (__builtin_add_overflow(*sum, amount, sum))
         *sum = UINT64_MAX;
-}
-
-static inline int rising(uint64_t a, uint64_t b)
-{
-    return (a > b) - (a < b);
-}
-
-static inline int falling(uint64_t a, uint64_t b)
-{
-    return rising(b, a);
 }
 
 void sum_add_all(uint64_t *sums, const uint64_t *amounts, size_t count);

@@ -166,11 +166,6 @@ static union key key_of(struct timeline *timeline, uint32_t pid, uint32_t tid,
     return key;
 }
 
-static const struct profile_function *function_at(const struct profile *profile, uint32_t location)
-{
-    return g_array_index(profile->locations, struct profile_location, location - 1).function;
-}
-
 void timeline_add_sample(struct profile *profile, const struct event_sample *sample)
 {
     if (!profile->timeline)
@@ -179,9 +174,8 @@ void timeline_add_sample(struct profile *profile, const struct event_sample *sam
     union key key = key_of(profile->timeline, sample->pid, sample->tid,
                            in_user_code ? ACTIVITY_USER : ACTIVITY_KERNEL);
     if (in_user_code && sample->stack) {
-        uint32_t location =
-            g_array_index(profile->stacks, struct profile_stack, sample->stack - 1).location;
-        const struct profile_function *function = function_at(profile, location);
+        uint32_t location = profile_stack_at(profile, sample->stack)->location;
+        const struct profile_function *function = profile_function_at(profile, location);
         uint32_t id = function->size ? function->id : location;
         key.id = id < MOST_IDS ? id : 0;
         key.by_location = key.id && !function->size;
@@ -210,7 +204,7 @@ static union key settled(union key key, G_GNUC_UNUSED uint64_t ns, const void *c
     const uint64_t *lane = table_find(&settling->lanes, key.thread);
     key.thread = lane ? *lane : TIMELINE_LANES;
     if (key.by_location)
-        key.id = function_at(settling->profile, key.id)->id;
+        key.id = profile_function_at(settling->profile, key.id)->id;
     key.by_location = 0;
     return key;
 }

@@ -85,10 +85,8 @@ GPtrArray *waits_locations(const struct profile *profile, const struct profile_w
 {
     GPtrArray *locations = g_ptr_array_new();
     for (uint32_t id = wait->stack; id;) {
-        const struct profile_stack *stack =
-            &g_array_index(profile->stacks, struct profile_stack, id - 1);
-        g_ptr_array_add(locations, &g_array_index(profile->locations, struct profile_location,
-                                                  stack->location - 1));
+        const struct profile_stack *stack = profile_stack_at(profile, id);
+        g_ptr_array_add(locations, profile_location_at(profile, stack->location));
         id = stack->caller;
     }
     return locations;

@@ -1,6 +1,7 @@
 #include "report/annotation.h"
 
 #include "analysis/listing.h"
+#include "base/order.h"
 #include "host/source_file.h"
 #include "report/findings.h"
 #include "report/wording.h"
@@ -85,7 +86,7 @@ static int compare_offset(const void *offset, const void *element)
 {
     const struct annotation_row *row = element;
     uint32_t wanted = *(const uint32_t *)offset;
-    return (wanted > row->figures.offset) - (wanted < row->figures.offset);
+    return rising(wanted, row->figures.offset);
 }
 
 static struct annotation_row *row_at(const struct annotation *annotation, uint32_t offset)

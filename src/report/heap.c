@@ -1,5 +1,6 @@
 #include "report/heap.h"
 
+#include "base/order.h"
 #include "report/figure.h"
 #include "report/fit.h"
 #include "report/grid.h"
@@ -76,7 +77,7 @@ static void print_totals(struct page *page, const struct profile *profile)
                    "%s%s in %s%s allocation%s; peak %s%s at %s; leaked %s%s (%s)", mark,
                    size_of(heap->sum.bytes).text, mark, count_of(heap, heap->sum.allocations).text,
                    plural(heap->sum.allocations), mark, size_of(heap->last.peak_bytes).text,
-                   figure_seconds(heap_seconds(profile, heap->last.peak_time)).text,
+                   figure_seconds(profile_seconds_at(profile, heap->last.peak_time)).text,
                    heap->last.leaks_known ? mark : "", leaked_of(heap, &heap->sum).text,
                    heap->last.exact ? "measured" : "estimated from a sample");
 }
@@ -108,7 +109,7 @@ static void print_chart(struct page *page, const struct profile *profile)
     page_put(page, STYLE_FAINT, "%*s +%s", AXIS_WIDTH - 2, "0", axis);
     page_end_line(page);
     page_put(page, STYLE_FAINT, "%*s%*s", AXIS_WIDTH + 1, "0", (int)columns - 1,
-             figure_seconds(heap_seconds(profile, last->time)).text);
+             figure_seconds(profile_seconds_at(profile, last->time)).text);
     page_end_line(page);
 }
 
@@ -122,7 +123,7 @@ static int compare_by(const void *left, const void *right, void *order)
 {
     uint64_t a = key_of(*(void *const *)left, *(enum heap_order *)order);
     uint64_t b = key_of(*(void *const *)right, *(enum heap_order *)order);
-    return (a < b) - (a > b);
+    return falling(a, b);
 }
 
 static char *position_of(const struct profile_location *location)

@@ -80,7 +80,7 @@ static void put_sites(json_object *document, const struct profile *profile, unsi
 static void put_step(json_object *object, const struct profile *profile,
                      const struct event_heap *step)
 {
-    json_put_number(object, "seconds", heap_seconds(profile, step->time));
+    json_put_number(object, "seconds", profile_seconds_at(profile, step->time));
     json_put_count(object, "live_bytes", step->live_bytes);
     json_put_count(object, "high_bytes", step->high_bytes);
     json_object *list = json_put_list(object, "sites");
@@ -106,7 +106,7 @@ json_object *heap_json_first(const struct report *report, unsigned sites, unsign
     }
     put_sum(document, heap, &total);
     json_put_number(document, "peak_seconds",
-                    heap ? heap_seconds(profile, heap->last.peak_time) : NAN);
+                    heap ? profile_seconds_at(profile, heap->last.peak_time) : NAN);
     put_sites(document, profile, sites, stacks);
     json_object *list = json_put_list(document, "timeline");
     for (unsigned i = 0; heap && i < heap->steps->len; i++)

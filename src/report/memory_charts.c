@@ -1,3 +1,4 @@
+#include "base/order.h"
 #include "report/bars.h"
 #include "report/figure.h"
 #include "report/memory.h"
@@ -45,7 +46,7 @@ static void print_strides(struct page *page, const struct report *report,
 static int compare_offsets(const void *left, const void *right)
 {
     const struct field_share *a = left, *b = right;
-    return (a->offset > b->offset) - (a->offset < b->offset);
+    return rising(a->offset, b->offset);
 }
 
 static void print_fields(struct page *page, const struct report *report,

@@ -1,6 +1,7 @@
 #include "report/ranks.h"
 
 #include "analysis/imbalance.h"
+#include "base/order.h"
 #include "report/figure.h"
 #include "report/fit.h"
 #include "report/grid.h"
@@ -139,7 +140,7 @@ static int compare_work(const void *left, const void *right, void *context)
 {
     const double *work = context;
     double a = work[*(const unsigned *)left], b = work[*(const unsigned *)right];
-    return (a < b) - (a > b);
+    return falling(a, b);
 }
 
 /** Indexes of the parts, busiest first. */

@@ -103,10 +103,7 @@ const char *stepper_stack(struct stepper *stepper)
     g_autoptr(GString) text = g_string_new("");
     for (size_t i = stepper->trace.depth; i-- > 0;) {
         uint32_t id = names_location(stepper->names, process, stepper->trace.addresses[i], 0);
-        g_string_append_printf(
-            text, ";%s",
-            g_array_index(stepper->profile->locations, struct profile_location, id - 1)
-                .function->name);
+        g_string_append_printf(text, ";%s", profile_function_at(stepper->profile, id)->name);
     }
     return stepper->trace.whole ? text_of("%s", from_main(text->str))
                                 : text_of("(cut)%s", text->str);

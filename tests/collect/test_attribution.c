@@ -75,8 +75,7 @@ static uint32_t sample(struct machine *machine, uint32_t pid, uint64_t offset)
 
 static const char *name_of(const struct machine *machine, uint32_t location)
 {
-    return g_array_index(machine->profile->locations, struct profile_location, location - 1)
-        .function->name;
+    return profile_function_at(machine->profile, location)->name;
 }
 
 static const char *name_at(struct machine *machine, uint32_t pid, uint64_t offset)

@@ -1,5 +1,7 @@
 #include "trace/exact/ledger.h"
 
+#include "base/order.h"
+
 struct entry {
     uint64_t address, end, target;
     uint32_t id, lengths;
@@ -137,7 +139,7 @@ static void settle_block(struct ledger *ledger, const struct entry *entry,
 static int compare_entries(const void *a, const void *b)
 {
     const struct entry *first = a, *second = b;
-    return (first->address > second->address) - (first->address < second->address);
+    return rising(first->address, second->address);
 }
 
 void ledger_settle(struct ledger *ledger, struct exact_counts *counts)
