@@ -1,6 +1,7 @@
 /* The memory views and advice, on bursts whose accesses are made up. */
 #include "analysis/data_advice.h"
 #include "analysis/data_names.h"
+#include "analysis/sharing.h"
 #include "model/synthetic.h"
 #include "report/memory.h"
 #include "report/scene.h"
@@ -297,6 +298,21 @@ TEST(shared_lines_are_false_true_or_only_handed_on)
     assert_string_equal(handed, ": none");
 }
 
+TEST(a_finding_judges_sharing_by_the_thread_that_suffers)
+{
+    struct fake *run = two_writers(0, 1);
+    add_writer(run, 103, 8, 50);
+    g_autofree char *advice = advice_for(run, CAUSE_SHARING);
+    assert_shows(advice, "while this uses byte 8 (hits) (false sharing)");
+
+    AUTO(fake) same = two_writers(0, 1);
+    add_writer(same, 103, 8, 50);
+    const struct profile *profile = fake_finish(same);
+    struct sharing found = sharing_find(profile, fake_find(same, "scan"));
+    assert_int_equal(found.victim->tid, 103);
+    assert_true(found.is_false);
+}
+
 TEST(one_item_of_an_array_field_is_not_the_whole_field)
 {
     struct fake *run = begin();
@@ -423,6 +439,7 @@ int main(void)
         cmocka_unit_test(page_faults_add_the_data_that_bursts_missed),
         cmocka_unit_test(a_jumble_has_no_element_size),
         cmocka_unit_test(shared_lines_are_false_true_or_only_handed_on),
+        cmocka_unit_test(a_finding_judges_sharing_by_the_thread_that_suffers),
         cmocka_unit_test(one_item_of_an_array_field_is_not_the_whole_field),
         cmocka_unit_test(a_narrow_table_keeps_whole_names_and_the_busiest_level),
         cmocka_unit_test(shared_memory_is_not_named_as_a_deleted_file),
