@@ -5,11 +5,13 @@
 #include "profile/sums.h"
 
 enum {
-    STEPS = 240
+    STEPS = 240,
+    LEAST_HOLDER = 50, /* the fraction of the heap that a function must hold to be named */
 };
 
 struct level {
     uint64_t live_bytes, high_bytes;
+    struct table holders; /* by function: its live bytes */
 };
 
 /** One recording's heap, or the sum of all. */
@@ -38,8 +40,16 @@ struct heaps *heaps_create(uint64_t start, uint64_t wall_ns)
     return heaps;
 }
 
+static void drop_holders(struct heap_sum *sum)
+{
+    for (unsigned i = 0; i < sum->steps; i++)
+        table_deinit(&sum->levels[i].holders);
+}
+
 void heaps_destroy(struct heaps *heaps)
 {
+    drop_holders(&heaps->own);
+    drop_holders(&heaps->all);
     g_array_unref(heaps->own.stacks);
     g_array_unref(heaps->all.stacks);
     table_deinit(&heaps->own.index);
@@ -47,13 +57,41 @@ void heaps_destroy(struct heaps *heaps)
     g_free(heaps);
 }
 
+static void set_level(struct level *level, const struct event_heap *step)
+{
+    table_deinit(&level->holders);
+    *level = (struct level){.live_bytes = step->live_bytes,
+                            .high_bytes = MAX(level->high_bytes, step->high_bytes)};
+    for (size_t i = 0; i < step->holder_count; i++)
+        sum_add(table_at(&level->holders, step->holders[i].function), step->holders[i].bytes);
+}
+
+static void add_level(struct level *sum, const struct level *level)
+{
+    sum_add(&sum->live_bytes, level->live_bytes);
+    sum_add(&sum->high_bytes, level->high_bytes);
+    uint64_t function, bytes;
+    for (size_t cursor = 0; table_next(&level->holders, &cursor, &function, &bytes);)
+        sum_add(table_at(&sum->holders, function), bytes);
+}
+
+/** Of struct function_bytes. */
+static GArray *large_holders(const struct level *level)
+{
+    GArray *holders = g_array_new(false, false, sizeof(struct function_bytes));
+    uint64_t function, bytes;
+    for (size_t cursor = 0; table_next(&level->holders, &cursor, &function, &bytes);)
+        if (bytes > level->live_bytes / LEAST_HOLDER)
+            g_array_append_val(holders, ((struct function_bytes){(uint32_t)function, bytes}));
+    return holders;
+}
+
 void heaps_take_step(struct heaps *heaps, const struct event_heap *step)
 {
     struct heap_sum *own = &heaps->own;
     uint64_t last = MIN((step->time - MIN(step->time, heaps->start)) / heaps->step_ns, STEPS - 1);
     for (unsigned i = own->steps ? own->steps - 1 : 0; i <= last; i++)
-        own->levels[i] =
-            (struct level){step->live_bytes, MAX(own->levels[i].high_bytes, step->high_bytes)};
+        set_level(&own->levels[i], step);
     own->steps = MAX(own->steps, (unsigned)last + 1);
     own->peak_bytes = step->peak_bytes;
     heaps->sampled |= !step->exact;
@@ -76,10 +114,8 @@ void heaps_take_stack(struct heaps *heaps, const struct event_heap_stack *stack,
 void heaps_end_recording(struct heaps *heaps)
 {
     struct heap_sum *own = &heaps->own, *all = &heaps->all;
-    for (unsigned i = 0; i < own->steps; i++) {
-        sum_add(&all->levels[i].live_bytes, own->levels[i].live_bytes);
-        sum_add(&all->levels[i].high_bytes, own->levels[i].high_bytes);
-    }
+    for (unsigned i = 0; i < own->steps; i++)
+        add_level(&all->levels[i], &own->levels[i]);
     for (unsigned i = 0; i < own->stacks->len; i++) {
         const struct event_heap_stack *stack =
             &g_array_index(own->stacks, struct event_heap_stack, i);
@@ -89,6 +125,7 @@ void heaps_end_recording(struct heaps *heaps)
     sum_add(&all->peak_bytes, own->peak_bytes);
     heaps->leaks_unknown |= own->steps && !heaps->own_leaks_known;
     table_deinit(&own->index);
+    drop_holders(own);
     *own = (struct heap_sum){.stacks = g_array_set_size(own->stacks, 0)};
 }
 
@@ -104,6 +141,9 @@ void heaps_emit(const struct heaps *heaps, const struct event_sink *sink)
         step.time += heaps->step_ns;
         step.live_bytes = all->levels[i].live_bytes;
         step.high_bytes = all->levels[i].high_bytes;
+        g_autoptr(GArray) holders = large_holders(&all->levels[i]);
+        step.holders = (const struct function_bytes *)holders->data;
+        step.holder_count = holders->len;
         step.peak_time = step.high_bytes > highest ? step.time : step.peak_time;
         highest = MAX(highest, step.high_bytes);
         event_emit(sink, &(struct event){EVENT_HEAP, .heap = step});

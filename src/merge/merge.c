@@ -161,10 +161,22 @@ static void take_end(struct merge *merge, const struct event_end *end)
     merge->end.delayed |= end->delayed;
 }
 
+static void take_heap(struct merge *merge, struct event_heap *step)
+{
+    uint32_t none = 0;
+    g_autofree struct function_bytes *holders =
+        g_memdup2(step->holders, step->holder_count * sizeof *holders);
+    for (size_t i = 0; i < step->holder_count; i++)
+        ids_map(merge->ids, IDS_FUNCTION, &holders[i].function);
+    place(merge, &none, &none, &step->time);
+    step->holders = holders;
+    heaps_take_step(merge->heaps, step);
+}
+
 /** Takes the events that are held back, to be summed. False for any other. */
 static bool hold(struct merge *merge, struct event *event)
 {
-    uint32_t own_stack, none = 0;
+    uint32_t own_stack;
     switch (event->type) {
     case EVENT_END:
         take_end(merge, &event->end);
@@ -187,8 +199,7 @@ static bool hold(struct merge *merge, struct event *event)
         totals_add_untraced(merge->totals, &event->untraced);
         return true;
     case EVENT_HEAP:
-        place(merge, &none, &none, &event->heap.time);
-        heaps_take_step(merge->heaps, &event->heap);
+        take_heap(merge, &event->heap);
         return true;
     case EVENT_HEAP_STACK:
         own_stack = event->heap_stack.stack;

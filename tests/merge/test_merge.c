@@ -158,12 +158,15 @@ TEST(machines_that_differ_give_the_mean_clock_and_a_notice)
 static void record_heap(const char *path, uint64_t bytes)
 {
     struct part *part = begin(path);
+    fake_samples(part->fake, bytes > 100 ? "first" : "hot", 1); // so that the ids differ
     fake_samples(part->fake, "hot", 10);
     for (uint64_t i = 1; i <= 2; i++) {
         struct event_heap step = {i * 5 * FAKE_SAMPLE_NS, i * bytes,          i * bytes, i * bytes,
                                   .exact = true,          .leaks_known = true};
         struct event_heap_stack stack = {fake_stack(part->fake, "hot"), i, i * bytes,
                                          .leaked_bytes = 8};
+        step.holders = &(struct function_bytes){fake_function(part->fake, "hot"), i * bytes};
+        step.holder_count = 1;
         fake_emit(part->fake, (struct event){EVENT_HEAP, .heap = step});
         fake_emit(part->fake, (struct event){EVENT_HEAP_STACK, .heap_stack = stack});
     }
@@ -183,6 +186,8 @@ TEST(heaps_add_up)
     assert_int_equal(heap->sum.leaked_bytes, 16);
     assert_int_equal(heap->last.peak_bytes, 2200);
     assert_int_equal(heap->last.live_bytes, 2200);
+    assert_int_equal(heap->last.holder_count, 1);
+    assert_int_equal(heap->last.holders[0].bytes, 2200);
     assert_contains(notices_of(merged->profile), "the peak is the sum");
 }
 

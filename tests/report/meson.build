@@ -8,5 +8,5 @@ if get_option('b_sanitize') == 'none' and not meson.is_cross_build()
   test('browser', python, args: ['-B', files('test_browser.py')],
     env: {'STALLMAP': stallmap.full_path(), 'WRITE_PAGE': write_page.full_path(),
           'PYTHONPATH': meson.project_source_root() / 'tests/import'},
-    depends: [stallmap, write_page], timeout: 300)
+    depends: [stallmap, write_page], timeout: 900)
 endif

@@ -262,11 +262,14 @@ class Pages(unittest.TestCase):
         (self.folder / "cut.stallmap").write_bytes(whole[:-20])
         self.show("report", "cut.stallmap")
         self.assertIn("incomplete", self.tour()["#findings"])
+        self.show("diff", "heap.stallmap", "cut.stallmap")
+        self.assertRegex(self.text(), "(?s)B is incomplete.*Recording")
         self.show("report", self.profile("empty.data"))
         texts = self.tour()
         self.assertIn("No samples", texts["#findings"])
         self.assertIn("record --heap", texts["#heap"])
-        self.show("report", SEED)
+        self.show("report", SEED, route="#memory")
+        self.assertRegex(self.text(".hot-fields"), "^value ~?100%")
         self.tour()
 
     @on_x86

@@ -198,7 +198,9 @@ export function heapView() {
       [
         term("peak"),
         figure(bytes(heap.peak_bytes), estimated),
-        heap.peak_seconds !== null && `at ${seconds(heap.peak_seconds)}`,
+        run.loads.length > 0
+          ? "the sum of each recording's"
+          : heap.peak_seconds !== null && `at ${seconds(heap.peak_seconds)}`,
       ],
       [term("allocated"), figure(bytes(heap.bytes), estimated)],
       [term("allocations"), figure(count(heap.allocations), estimated)],

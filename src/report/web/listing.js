@@ -61,7 +61,7 @@ export class Listing {
     this.chosen =
       this.indexes.get(at ?? "") ??
       Math.max(
-        this.rows.findIndex((row) => row.time === this.most),
+        this.rows.findIndex((row) => (this.most ? row.time === this.most : row.causes.length)),
         0,
       );
     /** The rows on the path or in the loop that is being shown. @type {Set<number>} */

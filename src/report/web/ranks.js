@@ -66,7 +66,7 @@ function workChart() {
     const value = Math.max(...values);
     return {
       from: first + 0.1 * step,
-      to: first + values.length - 0.1 * Math.min(step, values.length),
+      to: first + 0.9 * step,
       value,
       details: [
         el("strong", "", nameOf(first + values.indexOf(value))),
@@ -80,7 +80,11 @@ function workChart() {
   const kind = run.report.imbalance?.one_job ? "Rank" : "Recording";
   return columnChart(
     {
-      x: { title: step > 1 ? `${kind}: the busiest of each ${step}` : kind, to: length, labels },
+      x: {
+        title: step > 1 ? `${kind}: the busiest of each ${step}` : kind,
+        to: columns.length * step,
+        labels,
+      },
       y: {
         title: timed ? "Work, CPU seconds" : `Share of ${weightName()}, %`,
         to: Math.max(...columns.map(({ value }) => value)) * 1.05,
