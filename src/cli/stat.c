@@ -4,6 +4,7 @@
 #include "cli/tables.h"
 #include "collect/counted_run.h"
 #include "export/csv.h"
+#include "export/destination.h"
 #include "host/abilities.h"
 #include "import/perf_stat.h"
 #include "process/launch.h"
@@ -118,8 +119,16 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
 static struct error *open_output(const struct options *options, FILE **out)
 {
-    *out = options->file ? fopen(options->file, "we") : NULL;
-    return options->file && !*out ? error_from_errno("cannot write %s", options->file) : NULL;
+    if (!options->file)
+        return NULL;
+    g_autofree char *output = realpath(options->file, NULL);
+    g_autofree char *input = realpath(options->from ?: options->argv[0], NULL);
+    if (g_strcmp0(output, input) == 0 && g_file_test(options->file, G_FILE_TEST_IS_REGULAR))
+        return error_create("will not write over %s, which is the input; give -o another name",
+                            options->file);
+    TRY(destination_check_file(options->file));
+    *out = fopen(options->file, "we");
+    return !*out ? error_from_errno("cannot write %s", options->file) : NULL;
 }
 
 static struct error *show(const struct options *options, const struct breakdown *breakdown,

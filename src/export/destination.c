@@ -46,8 +46,10 @@ static bool is_precious(const char *path)
     return false;
 }
 
-static struct error *check_file(const char *path)
+struct error *destination_check_file(const char *path)
 {
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return NULL;
     g_autofree char *target = realpath(path, NULL);
     if (!target || access(target, R_OK | W_OK) != 0)
         return cannot_write(path);
@@ -94,7 +96,7 @@ struct error *destination_check(const char *path, const struct export_format *fo
         return error_create("a %s export is not text; give -o a file's name", format->name);
     if (!is_standard && S_ISDIR(status.st_mode))
         return error_create("%s is a folder; give -o a file's name", path);
-    return !is_standard && S_ISREG(status.st_mode) ? check_file(path) : NULL;
+    return is_standard ? NULL : destination_check_file(path);
 }
 
 /** Takes over `fd`, which may be -1. On failure errno says why. */

@@ -27,6 +27,9 @@ extern const struct export_format EXPORT_FORMATS[];
  * standard output. */
 struct error *destination_check(const char *path, const struct export_format *format);
 
+/** Refuses to let any text replace a recording or a program. What is not a regular file passes. */
+struct error *destination_check_file(const char *path);
+
 /** For a place that passed. A signal that ends the program while it writes leaves nothing behind.
  */
 struct error *destination_write(const char *path, const struct export_format *format,

@@ -20,6 +20,14 @@ TEST(the_program_keeps_its_streams_signals_and_status)
                         shell("%s | grep -v ^_=", probe));
 }
 
+TEST(the_result_replaces_no_program_and_no_input)
+{
+    shell("cp /bin/true app; echo 400,,cycles >counts");
+    assert_int_equal(shell_try("$STALLMAP stat -o app true").status, 125);
+    assert_int_equal(shell_try("$STALLMAP stat --from counts -o ./counts").status, 1);
+    assert_string_equal(shell("cmp app /bin/true; cat counts"), "400,,cycles");
+}
+
 TEST(faults_are_counted_in_children_too)
 {
     // 8 MiB of fresh pages, however large they are.
@@ -83,6 +91,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         ON_WORKBENCH(the_program_keeps_its_streams_signals_and_status),
+        ON_WORKBENCH(the_result_replaces_no_program_and_no_input),
         ON_WORKBENCH(faults_are_counted_in_children_too),
         ON_WORKBENCH(a_file_from_perf_is_read_from_stdin),
         ON_WORKBENCH(events_are_searched_and_explained_for_another_cpu),

@@ -262,8 +262,6 @@ class Pages(unittest.TestCase):
         (self.folder / "cut.stallmap").write_bytes(whole[:-20])
         self.show("report", "cut.stallmap")
         self.assertIn("incomplete", self.tour()["#findings"])
-        self.show("diff", "heap.stallmap", "cut.stallmap")
-        self.assertRegex(self.text(), "(?s)B is incomplete.*Recording")
         self.show("report", self.profile("empty.data"))
         texts = self.tour()
         self.assertIn("No samples", texts["#findings"])
@@ -307,6 +305,12 @@ class Pages(unittest.TestCase):
         self.browser.on(".flame", "focus()")
         self.browser.press("ArrowDown", "ArrowDown")
         self.assertRegex(self.text(".flame-status"), "^other.*within noise")
+
+    def test_a_diff_warns_before_its_tables(self) -> None:
+        whole = (self.folder / self.usual_profile()).read_bytes()
+        (self.folder / "cut.data").write_bytes(whole[:len(whole) // 2])
+        self.show("diff", "usual.data", "cut.data")
+        self.assertRegex(self.text(), "(?s)B is incomplete.*SideRecording")
 
     def test_only_a_page_is_written_over(self) -> None:
         name = self.usual_profile()
