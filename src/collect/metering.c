@@ -247,7 +247,7 @@ static void drain_thread(const struct thread *thread, GPtrArray *records)
 {
     for (unsigned i = 0; thread->outlets && i < thread->outlets->len; i++) {
         struct outlet *outlet = thread->outlets->pdata[i];
-        for (struct perf_record *record; (record = ring_take_with(&outlet->ring, parse, outlet));)
+        for (struct perf_record *record; (record = ring_take(&outlet->ring, parse, outlet));)
             g_ptr_array_add(records, record);
     }
 }

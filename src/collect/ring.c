@@ -34,7 +34,7 @@ static struct perf_record *parse_at(const struct ring *ring, size_t offset, size
     return parse(context, reader_over(joined, size));
 }
 
-struct perf_record *ring_take_with(struct ring *ring, ring_parser *parse, void *context)
+struct perf_record *ring_take(struct ring *ring, ring_parser *parse, void *context)
 {
     uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
     uint64_t tail = ring->control->data_tail;
@@ -52,14 +52,4 @@ struct perf_record *ring_take_with(struct ring *ring, ring_parser *parse, void *
     }
     __atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
     return record;
-}
-
-static struct perf_record *parse_plain(G_GNUC_UNUSED void *context, struct reader bytes)
-{
-    return perf_record_parse(bytes, false);
-}
-
-struct perf_record *ring_take(struct ring *ring)
-{
-    return ring_take_with(ring, parse_plain, NULL);
 }

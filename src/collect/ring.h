@@ -13,10 +13,8 @@ struct ring {
 bool ring_init(struct ring *ring, int fd, size_t size);
 void ring_deinit(struct ring *ring);
 
-/** The oldest record of a type that we parse, or NULL if there is none yet. */
-struct perf_record *ring_take(struct ring *ring);
-
 /** Takes one whole record, header included. NULL passes over it. */
 typedef struct perf_record *ring_parser(void *context, struct reader bytes);
 
-struct perf_record *ring_take_with(struct ring *ring, ring_parser *parse, void *context);
+/** The oldest record that `parse` does not pass over, or NULL if there is none yet. */
+struct perf_record *ring_take(struct ring *ring, ring_parser *parse, void *context);

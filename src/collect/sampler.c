@@ -373,7 +373,7 @@ void sampler_drain(struct sampler *sampler, GPtrArray *records)
         // A ring that fills as fast as it is emptied must not starve the others.
         size_t taken = 0;
         for (struct perf_record *record;
-             taken < 2 * cpu->ring.size && (record = ring_take_with(&cpu->ring, parse, sampler));) {
+             taken < 2 * cpu->ring.size && (record = ring_take(&cpu->ring, parse, sampler));) {
             if (record->type == PERF_RECORD_SAMPLE)
                 weigh(sampler, cpu, record);
             taken += record->footprint;

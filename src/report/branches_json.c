@@ -4,14 +4,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-static void put_rounded(json_object *object, const char *key, double count)
-{
-    if (count >= 0 && count < 0x1p63)
-        json_put_count(object, key, (uint64_t)llround(count));
-    else
-        json_put_null(object, key);
-}
-
 static json_object *append_at(json_object *list, const char *address_key, struct flow_place place)
 {
     json_object *object = json_append_object(list);
@@ -31,8 +23,8 @@ static void append_edge(json_object *list, const struct flow_edge *edge)
         json_put_null(object, "to");
     json_put_text(object, "to_function", to ? to->name : NULL);
     json_put_text(object, "kind", branch_kind_name(edge->kind));
-    put_rounded(object, "count", edge->count);
-    put_rounded(object, "mispredicted", edge->mispredicted);
+    json_put_rounded(object, "count", edge->count);
+    json_put_rounded(object, "mispredicted", edge->mispredicted);
     json_put_number(object, "share", edge->share);
     json_put_number(object, "mispredict_rate", edge->mispredict_rate);
 }
@@ -42,7 +34,7 @@ static void append_block(json_object *list, const struct flow_block *block)
     json_object *object = append_at(list, "address", block->start);
     json_put_count(object, "bytes", block->size);
     json_put_count(object, "instructions", block->instructions);
-    put_rounded(object, "count", block->executions);
+    json_put_rounded(object, "count", block->executions);
     json_put_number(object, "time", block->time);
     json_put_number(object, "cycles", block->cycles);
 }
@@ -50,7 +42,7 @@ static void append_block(json_object *list, const struct flow_block *block)
 static void append_loop(json_object *list, const struct flow_loop *loop)
 {
     json_object *object = append_at(list, "address", loop->head);
-    put_rounded(object, "iterations", loop->turns);
+    json_put_rounded(object, "iterations", loop->turns);
     json_put_number(object, "trip_count", loop->trips);
 }
 

@@ -3,26 +3,18 @@
 
 #include <math.h>
 
-static void put_known(json_object *object, const char *key, bool known, uint64_t value)
-{
-    if (known)
-        json_put_count(object, key, value);
-    else
-        json_put_null(object, key);
-}
-
 /** All null if `heap` is NULL. */
 static void put_sum(json_object *object, const struct profile_heap *heap,
                     const struct event_heap_stack *sum)
 {
     bool leaks_known = heap && heap->last.leaks_known;
-    put_known(object, "allocations", heap, sum->allocations);
-    put_known(object, "bytes", heap, sum->bytes);
-    put_known(object, "bytes_error", heap, sum->bytes_error);
-    put_known(object, "short_lived", heap, sum->short_lived);
-    put_known(object, "peak_bytes", heap, sum->peak_bytes);
-    put_known(object, "leaked_blocks", leaks_known, sum->leaked_blocks);
-    put_known(object, "leaked_bytes", leaks_known, sum->leaked_bytes);
+    json_put_count_if(object, "allocations", heap, sum->allocations);
+    json_put_count_if(object, "bytes", heap, sum->bytes);
+    json_put_count_if(object, "bytes_error", heap, sum->bytes_error);
+    json_put_count_if(object, "short_lived", heap, sum->short_lived);
+    json_put_count_if(object, "peak_bytes", heap, sum->peak_bytes);
+    json_put_count_if(object, "leaked_blocks", leaks_known, sum->leaked_blocks);
+    json_put_count_if(object, "leaked_bytes", leaks_known, sum->leaked_bytes);
 }
 
 static void put_frame(json_object *object, const struct profile_location *location)

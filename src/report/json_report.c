@@ -20,14 +20,6 @@ static const char *basis_name(bool measured)
     return measured ? "measured" : "estimated";
 }
 
-static void put_count_if(json_object *object, const char *key, bool known, uint64_t value)
-{
-    if (known)
-        json_put_count(object, key, value);
-    else
-        json_put_null(object, key);
-}
-
 static void put_cpi(json_object *object, double cpi, bool measured)
 {
     json_put_number(object, "cpi", cpi);
@@ -43,12 +35,12 @@ static void put_recording(json_object *document, const struct report *report)
     json_put_text(object, "cpu", profile->machine.cpu_name);
     json_put_text(object, "core", profile->machine.core_name);
     json_put_text(object, "event", profile->run.sample_event);
-    put_count_if(object, "frequency", profile->run.frequency, profile->run.frequency);
+    json_put_nonzero(object, "frequency", profile->run.frequency);
     json_put_count(object, "samples", profile->samples);
-    put_count_if(object, "lost", profile->end.time, profile->end.lost);
+    json_put_count_if(object, "lost", profile->end.time, profile->end.lost);
     json_put_flag(object, "complete", profile->complete);
-    put_count_if(object, "exit_status", profile->end.time && !profile->end.detached,
-                 profile->end.status);
+    json_put_count_if(object, "exit_status", profile->end.time && !profile->end.detached,
+                      profile->end.status);
     json_put_number(object, "whole_stacks", profile_whole_share(profile));
     json_put_number(object, "wall_seconds", profile_wall_seconds(profile));
     json_put_number(object, "cpu_seconds", report->diagnosis->cpu_seconds);
@@ -118,10 +110,7 @@ static void fill_function(json_object *object, const struct report *report,
     json_put_text(object, "name", function->name);
     json_put_text(object, "module", function->module->name);
     json_put_address(object, "address", function->address);
-    if (function->size)
-        json_put_count(object, "size", function->size);
-    else
-        json_put_null(object, "size");
+    json_put_nonzero(object, "size", function->size);
     json_put_count(object, "samples", function->sampled.samples);
     json_put_number(object, "self", profile_share(profile, function->sampled.self_ns));
     json_put_number(object, "total", profile_share(profile, function->total_ns));
@@ -129,10 +118,10 @@ static void fill_function(json_object *object, const struct report *report,
                     kernel_sampled ? profile_share(profile, function->sampled.syscall_ns) : NAN);
     json_put_number(object, "traps",
                     kernel_sampled ? profile_share(profile, function->sampled.trap_ns) : NAN);
-    put_count_if(object, "faults", function->sampled.faults, function->sampled.faults);
+    json_put_nonzero(object, "faults", function->sampled.faults);
     exact_put_count(object, "instructions", report, diagnosis->instructions);
-    put_count_if(object, "calls", diagnosis->counted,
-                 diagnosis->counted ? diagnosis->counted->calls : 0);
+    json_put_count_if(object, "calls", diagnosis->counted,
+                      diagnosis->counted ? diagnosis->counted->calls : 0);
     put_cpi(object, diagnosis->cpi, diagnosis->measured || diagnosis->counted);
     json_put_number(object, "cpi_low", diagnosis->cpi_low);
     json_put_number(object, "cpi_high", diagnosis->cpi_high);
@@ -239,7 +228,7 @@ static void put_calls(json_object *document, const struct report *report, bool c
         json_put_text(object, "module", call->function ? call->function->module->name : NULL);
         json_put_number(object, "total", profile_share(report->profile, call->total_ns));
         json_put_number(object, "part", call->part);
-        put_count_if(object, "calls", call->count, call->count);
+        json_put_nonzero(object, "calls", call->count);
         json_put_position(object,
                           call->site && call->site->frame_count ? call->site->frames : NULL);
     }

@@ -23,6 +23,25 @@ void json_put_count(json_object *object, const char *key, uint64_t value)
     json_object_object_add(object, key, json_object_new_uint64(value));
 }
 
+void json_put_count_if(json_object *object, const char *key, bool known, uint64_t value)
+{
+    if (known)
+        json_put_count(object, key, value);
+    else
+        json_put_null(object, key);
+}
+
+void json_put_nonzero(json_object *object, const char *key, uint64_t value)
+{
+    json_put_count_if(object, key, value != 0, value);
+}
+
+void json_put_rounded(json_object *object, const char *key, double value)
+{
+    bool known = value >= 0 && value < 0x1p63;
+    json_put_count_if(object, key, known, known ? (uint64_t)llround(value) : 0);
+}
+
 void json_put_flag(json_object *object, const char *key, bool value)
 {
     json_object_object_add(object, key, json_object_new_boolean(value));

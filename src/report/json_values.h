@@ -13,6 +13,15 @@ void json_put_flag(json_object *object, const char *key, bool value);
 void json_put_null(json_object *object, const char *key);
 void json_put_address(json_object *object, const char *key, uint64_t address);
 
+/** A count, or null if it is not known. */
+void json_put_count_if(json_object *object, const char *key, bool known, uint64_t value);
+
+/** For a count in which 0 stands for unknown. */
+void json_put_nonzero(json_object *object, const char *key, uint64_t value);
+
+/** An estimate as a whole number; null if it is NAN, negative or too large. */
+void json_put_rounded(json_object *object, const char *key, double value);
+
 /** Valid UTF-8, whatever the bytes; null for NULL. */
 void json_put_text(json_object *object, const char *key, const char *text);
 

@@ -1,14 +1,6 @@
 #include "report/json_values.h"
 #include "report/machine.h"
 
-static void put_known(json_object *object, const char *key, uint64_t value)
-{
-    if (value)
-        json_put_count(object, key, value);
-    else
-        json_put_null(object, key);
-}
-
 static void put_speed(json_object *object, struct speed speed)
 {
     json_put_number(object, "latency_ns", speed.latency_ns);
@@ -38,7 +30,7 @@ static void put_topology(json_object *object, const struct topology *topology)
     for (unsigned i = 0; i < topology->node_count; i++) {
         json_object *node = json_append_object(nodes);
         json_put_count(node, "id", topology->nodes[i].id);
-        put_known(node, "bytes", topology->nodes[i].bytes);
+        json_put_nonzero(node, "bytes", topology->nodes[i].bytes);
         json_put_text(node, "cpus", topology->nodes[i].cpus);
     }
 }
@@ -51,21 +43,21 @@ static void put_levels(json_object *document, const struct survey *survey)
         json_object *object = json_append_object(caches);
         json_put_count(object, "level", cache->level);
         json_put_count(object, "bytes", cache->bytes);
-        put_known(object, "line_bytes", cache->line_bytes);
+        json_put_nonzero(object, "line_bytes", cache->line_bytes);
         json_put_count(object, "count", cache->count);
         json_put_count(object, "cpus_each", cache->cpus);
         put_speed(object, survey->caches[i].speed);
-        put_known(object, "tested_bytes", survey->caches[i].tested_bytes);
+        json_put_nonzero(object, "tested_bytes", survey->caches[i].tested_bytes);
     }
     json_object *memory = json_put_object(document, "memory");
     put_speed(memory, survey->memory.speed);
-    put_known(memory, "tested_bytes", survey->memory.tested_bytes);
+    json_put_nonzero(memory, "tested_bytes", survey->memory.tested_bytes);
     if (survey->memory.tested_bytes)
         json_put_flag(memory, "huge_pages", survey->huge_pages);
     else
         json_put_null(memory, "huge_pages");
     json_put_number(memory, "node_bytes_per_second", survey->node_bytes_per_second);
-    put_known(memory, "node_readers", survey->node_readers);
+    json_put_nonzero(memory, "node_readers", survey->node_readers);
 }
 
 static void put_links(json_object *list, const struct survey *survey)

@@ -4,24 +4,10 @@
 
 #include <math.h>
 
-static void put_whole(json_object *object, const char *key, double value)
-{
-    if (value >= 0 && value < 0x1p63)
-        json_put_count(object, key, (uint64_t)llround(value));
-    else
-        json_put_null(object, key);
-}
-
-/** 0 stands for unknown. */
-static void put_known(json_object *object, const char *key, uint64_t value)
-{
-    put_whole(object, key, value ? (double)value : NAN);
-}
-
 static void put_figures(json_object *object, const struct data_figures *figures)
 {
     json_put_number(object, "accesses", figures->accesses);
-    put_whole(object, "count", figures->count);
+    json_put_rounded(object, "count", figures->count);
     json_put_count(object, "samples", figures->samples);
     json_put_number(object, "stall", figures->stall);
     json_put_number(object, "dtlb_misses", figures->dtlb_misses);
@@ -62,14 +48,14 @@ static void put_shape(json_object *object, const struct data_shape *shape)
     }
     json_put_number(object, "irregular_strides", shape->irregular);
     json_put_text(object, "type", shape->type ? shape->type->name : NULL);
-    put_known(object, "element_bytes", shape->element_bytes);
+    json_put_nonzero(object, "element_bytes", shape->element_bytes);
     json_put_flag(object, "offsets_from_start", shape->anchored);
     list = json_put_list(object, "fields");
     for (unsigned i = 0; i < shape->fields->len; i++) {
         const struct field_share *field = &g_array_index(shape->fields, struct field_share, i);
         json_object *entry = json_append_object(list);
         json_put_count(entry, "offset", field->offset);
-        put_known(entry, "bytes", field->size);
+        json_put_nonzero(entry, "bytes", field->size);
         json_put_text(entry, "name", field->name);
         json_put_number(entry, "share", field->share);
     }
@@ -83,7 +69,7 @@ static void put_placement(json_object *object, const struct profile *profile,
         const struct thread_use *thread = &g_array_index(item->threads, struct thread_use, i);
         json_object *entry = json_append_object(list);
         json_put_count(entry, "tid", thread->tid);
-        put_whole(entry, "node", thread->node);
+        json_put_rounded(entry, "node", thread->node);
         json_put_number(entry, "accesses", thread->figures.accesses);
         json_put_number(entry, "remote", thread->figures.remote);
         json_put_number(entry, "latency_ns", thread->figures.latency_ns);
@@ -104,7 +90,7 @@ static void append_item(json_object *list, const struct profile *profile,
     json_object *object = json_append_object(list);
     json_put_text(object, "name", item->name);
     json_put_text(object, "region", region_name(item->region));
-    put_known(object, "bytes", item->object ? item->object->bytes : 0);
+    json_put_nonzero(object, "bytes", item->object ? item->object->bytes : 0);
     put_figures(object, &item->figures);
     put_shape(object, &item->shape);
     put_stack(object, "allocated", profile, item->object ? item->object->stack : 0);
@@ -114,8 +100,8 @@ static void append_item(json_object *list, const struct profile *profile,
 static void put_working_set(json_object *document, const struct working_set *set)
 {
     json_object *object = json_put_object(document, "working_set");
-    put_whole(object, "bytes", set->bytes);
-    put_whole(object, "seen_bytes", set->seen_bytes);
+    json_put_rounded(object, "bytes", set->bytes);
+    json_put_rounded(object, "seen_bytes", set->seen_bytes);
     json_put_count(object, "bursts", set->bursts);
     json_put_text(object, "method", isnan(set->bytes) ? NULL : working_method_name(set->method));
     json_object *list = json_put_list(object, "over_time");
@@ -125,7 +111,7 @@ static void put_working_set(json_object *document, const struct working_set *set
         json_object *entry = json_append_object(list);
         json_put_number(entry, "from_seconds", window->from);
         json_put_number(entry, "to_seconds", window->to);
-        put_whole(entry, "bytes", window->bytes);
+        json_put_rounded(entry, "bytes", window->bytes);
     }
 }
 
@@ -139,9 +125,9 @@ static void put_latency(json_object *document, const struct memory_summary *summ
     for (unsigned i = 0; i < summary->bins->len; i++) {
         const struct latency_bin *bin = &g_array_index(summary->bins, struct latency_bin, i);
         json_object *entry = json_append_object(list);
-        put_whole(entry, "from", bin->from);
-        put_whole(entry, "to", bin->to);
-        put_whole(entry, "count", ceil(bin->count));
+        json_put_rounded(entry, "from", bin->from);
+        json_put_rounded(entry, "to", bin->to);
+        json_put_rounded(entry, "count", ceil(bin->count));
         json_put_number(entry, "share", bin->share);
     }
 }
@@ -186,7 +172,7 @@ static void put_faults(json_object *list, const struct profile *profile, const G
         json_put_text(object, "object", name);
         json_put_text(object, "region",
                       region_name(sum->object ? sum->object->region : REGION_OTHER));
-        put_whole(object, "count", sum->count);
+        json_put_rounded(object, "count", sum->count);
         json_put_number(object, "share", sum->share);
         if (with_stacks)
             put_stack(object, "stack", profile, sum->stack);
@@ -199,7 +185,7 @@ char *memory_json(const struct report *report, const struct memory_summary *summ
     json_object *document = json_object_new_object();
     json_report_put_verdict(document, report);
     json_put_text(document, "basis", summary->measured ? "measured" : "estimated");
-    put_known(document, "nodes", summary->node_count);
+    json_put_nonzero(document, "nodes", summary->node_count);
     put_figures(json_put_object(document, "total"), &summary->whole);
     json_object *list = json_put_list(document, "regions");
     for (unsigned i = 0; i < REGION_COUNT; i++) {

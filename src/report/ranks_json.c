@@ -10,19 +10,10 @@ static void put_seconds(json_object *object, const char *key, const struct profi
     json_put_number(object, key, profile->run.traits & RUN_WEIGHS_EVENTS ? NAN : ns * 1e-9);
 }
 
-/** `value` counts from 1, and is 0 when unknown. */
-static void put_known(json_object *object, const char *key, uint32_t value, uint32_t less)
-{
-    if (value)
-        json_put_count(object, key, value - less);
-    else
-        json_put_null(object, key);
-}
-
 static void fill_origin(json_object *object, const struct event_origin *origin)
 {
-    put_known(object, "rank", origin->rank, 1);
-    put_known(object, "job_ranks", origin->ranks, 0);
+    json_put_count_if(object, "rank", origin->rank, origin->rank - 1);
+    json_put_nonzero(object, "job_ranks", origin->ranks);
     json_put_text(object, "job", *origin->job ? origin->job : NULL);
     json_put_text(object, "host", *origin->host ? origin->host : NULL);
 }
@@ -36,7 +27,7 @@ static void put_parts(json_object *list, const struct report *report)
         json_object *object = json_append_object(list);
         fill_origin(object, &part->origin);
         json_put_text(object, "file", part->origin.file);
-        put_known(object, "pid", part->pid, 0);
+        json_put_nonzero(object, "pid", part->pid);
         json_put_count(object, "samples", part->samples);
         json_put_number(object, "self", profile_share(profile, part->sampled_ns));
         json_put_number(object, "wall_seconds", (double)part->origin.wall_ns * 1e-9);

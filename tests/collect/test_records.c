@@ -33,6 +33,11 @@ static void put_record(struct fake_ring *ring, uint32_t type, uint16_t misc, con
 #define THREAD(pid, tid) ((uint64_t)(tid) << 32 | (pid))
 #define TRAILER(time) THREAD(7, 8), time, 1
 
+static struct perf_record *parse_plain(G_GNUC_UNUSED void *context, struct reader bytes)
+{
+    return perf_record_parse(bytes, false);
+}
+
 TEST(a_record_that_wraps_around_its_ring_is_whole)
 {
     struct fake_ring fake = {.control = {.data_head = RING_SIZE - 16, .data_tail = RING_SIZE - 16}};
@@ -43,13 +48,14 @@ TEST(a_record_that_wraps_around_its_ring_is_whole)
     PUT(&fake, PERF_RECORD_THROTTLE, 0, 1, 2, 3, TRAILER(550));
     PUT(&fake, PERF_RECORD_LOST, 0, 1, 42, TRAILER(600));
 
-    struct perf_record *comm = ring_take(&ring), *lost = ring_take(&ring);
+    struct perf_record *comm = ring_take(&ring, parse_plain, NULL),
+                       *lost = ring_take(&ring, parse_plain, NULL);
     assert_string_equal(comm->comm.name, "server");
     assert_true(comm->comm.exec);
     assert_int_equal(comm->tid, 8);
     assert_int_equal(comm->time, 500);
     assert_int_equal(lost->lost, 42);
-    assert_null(ring_take(&ring));
+    assert_null(ring_take(&ring, parse_plain, NULL));
     assert_int_equal(fake.control.data_tail, fake.control.data_head);
     perf_record_destroy(comm);
     perf_record_destroy(lost);
@@ -68,7 +74,7 @@ TEST(a_sample_keeps_only_the_stack_that_was_copied)
         24, 0xaa, 0xbb, 0xcc, 16);
     PUT(&fake, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, 1, 0x10, THREAD(7, 8), 950, 0, 1000);
 
-    struct perf_record *record = ring_take(&ring);
+    struct perf_record *record = ring_take(&ring, parse_plain, NULL);
     const struct perf_sample *sample = &record->sample;
     uint64_t word = 0;
     assert_true(sample->in_kernel);
@@ -79,7 +85,7 @@ TEST(a_sample_keeps_only_the_stack_that_was_copied)
     assert_true(stack_copy_read(&sample->stack, 0x7008, &word));
     assert_int_equal(word, 0xbb);
     assert_false(stack_copy_read(&sample->stack, 0x7010, &word));
-    assert_null(ring_take(&ring)); // the second claims a chain that it lacks
+    assert_null(ring_take(&ring, parse_plain, NULL)); // the second claims a chain that it lacks
     perf_record_destroy(record);
 }
 
