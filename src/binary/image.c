@@ -172,6 +172,13 @@ static bool is_entry_code(struct image *image, uint64_t address)
     return true;
 }
 
+/** Go's unwind information does not mark the first frames of its stacks. */
+static bool starts_go_stack(const struct symbol *symbol)
+{
+    return symbol && symbol->name && g_str_has_prefix(symbol->name, "runtime.") &&
+           g_regex_match_simple("^runtime\\.(goexit|mstart|rt0_go)(\\.abi0)?$", symbol->name, 0, 0);
+}
+
 static struct frame_rule *find_rule(struct image *image, uint64_t address)
 {
     load(image);
@@ -179,6 +186,9 @@ static struct frame_rule *find_rule(struct image *image, uint64_t address)
         return NULL;
     if (image->is_arm64 && arm64_ends_signal(image->file, address))
         return frame_rule_create_arm64_signal();
+    const struct symbol *symbol = image_symbol(image, address);
+    if (starts_go_stack(symbol))
+        return frame_rule_create_outermost();
     struct frame_rule *rule = frame_rule_create(image->eh_frame, address);
     if (!rule && image->dwarf)
         rule = frame_rule_create(dwarf_getcfi(image->dwarf), address);
@@ -186,7 +196,6 @@ static struct frame_rule *find_rule(struct image *image, uint64_t address)
         return rule;
     if (is_entry_code(image, address))
         return frame_rule_create_outermost();
-    const struct symbol *symbol = image_symbol(image, address);
     if (symbol && (symbol->origin == SYMBOL_STUB || symbol->address == address))
         return frame_rule_create_just_called(image->is_arm64);
     return NULL;

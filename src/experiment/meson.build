@@ -11,6 +11,7 @@ sources += files(
 # Its memory is the least peak that can be measured, so it is never sanitized.
 starter = executable('stallmap-starter', 'starter.c', 'starter_main.c',
   include_directories: include_directories('..'),
+  c_args: '-fno-sanitize=all',
   link_args: ['-Wl,-z,now', '-s'],
   override_options: ['b_sanitize=none', 'b_coverage=false'])
 

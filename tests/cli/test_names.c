@@ -81,6 +81,13 @@ TEST(rust_is_demangled_in_a_recording)
     assert_whole(record("./app plain"), "main;ledger::run;ledger::post");
 }
 
+TEST(a_stack_ends_whole_at_the_root_of_a_goroutine)
+{
+    build_app("-fno-inline");
+    shell("objcopy --redefine-sym plain=runtime.goexit.abi0 app");
+    assert_whole(record("./app plain"), "runtime.goexit.abi0;spin");
+}
+
 TEST(a_stripped_function_is_one_row)
 {
     build_app("");
@@ -244,6 +251,7 @@ int main(void)
         ON_WORKBENCH(edited_source_is_flagged),
         ON_WORKBENCH(generated_code_is_named_by_its_map),
         ON_WORKBENCH(no_name_can_control_the_terminal),
+        ON_WORKBENCH(a_stack_ends_whole_at_the_root_of_a_goroutine),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

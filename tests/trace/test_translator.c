@@ -334,6 +334,17 @@ TEST(a_library_that_was_replaced_is_not_entered)
     try_seeds(try_replacing_modules, 600000, 4);
 }
 
+TEST(mapping_that_a_signal_cut_short_is_finished_in_a_later_burst)
+{
+    struct subject *subject = subject_create(1, core);
+    subject_rewind(subject);
+    assert_true(cache_map(&subject->cache, subject->program->entry));
+    subject->cache.arenas.control = 0;
+    assert_int_not_equal(cache_enter(&subject->cache, subject->program->entry, MODE_COUNT, false),
+                         0);
+    subject_destroy(subject);
+}
+
 static int set_up(G_GNUC_UNUSED void **state)
 {
     sigset_t child_changed;
@@ -365,6 +376,7 @@ int main(void)
         cmocka_unit_test(a_focused_cache_logs_some_blocks_and_counts_the_rest),
         cmocka_unit_test(full_logs_leave_the_cache),
         cmocka_unit_test(a_library_that_was_replaced_is_not_entered),
+        cmocka_unit_test(mapping_that_a_signal_cut_short_is_finished_in_a_later_burst),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }

@@ -78,6 +78,8 @@ static uint64_t find_gap(const struct regions *regions, const struct region *cod
 
 static bool create_control(struct arenas *arenas)
 {
+    if (!tracee_is_held(arenas->injector.tracee))
+        return false;
     uint64_t control = map(arenas, 0, sizeof(struct control), PROT_READ | PROT_WRITE);
     struct control_head head = {.cookie = control};
     for (unsigned i = 0; i < 256; i++) {
@@ -115,7 +117,8 @@ static bool start_arena(struct arenas *arenas, struct arena *arena)
     return arenas_commit(arenas, arena, &assembler);
 }
 
-struct arena *arenas_near(struct arenas *arenas, const struct regions *regions, uint64_t address)
+static struct arena *find_or_map(struct arenas *arenas, const struct regions *regions,
+                                 uint64_t address)
 {
     const struct region *code = regions_find(regions, address);
     if (!code || code->end > USER_LIMIT + 4 * GIB)
@@ -135,7 +138,14 @@ struct arena *arenas_near(struct arenas *arenas, const struct regions *regions, 
         (struct arena){.base = base, .states = g_array_new(false, false, sizeof(struct state))};
     bool usable =
         start_arena(arenas, arena) && reaches(base, code->start) && reaches(base, code->end);
-    return usable && (arenas->control || create_control(arenas)) ? arena : NULL;
+    return usable ? arena : NULL;
+}
+
+struct arena *arenas_near(struct arenas *arenas, const struct regions *regions, uint64_t address)
+{
+    // A signal can come between the two mappings, so either may be left from an earlier burst.
+    struct arena *arena = find_or_map(arenas, regions, address);
+    return arena && (arenas->control || create_control(arenas)) ? arena : NULL;
 }
 
 void arenas_fault_in(const struct arenas *arenas)
