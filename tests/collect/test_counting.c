@@ -217,8 +217,9 @@ TEST(an_impossible_share_is_flagged_and_blamed_for_nothing)
 
 TEST(listed_events_get_their_leader_their_codes_and_their_reasons)
 {
-    if (ARCH_NATIVE != ARCH_X86_64)
-        skip(); // libpfm4 knows only its own architecture's events
+#ifndef __x86_64__
+    skip(); // libpfm4 knows only its own architecture's events
+#endif
     struct fake_cpu cpu = SAPPHIRE;
     cpu.unprivileged = true;
     AUTO(trial)

@@ -63,8 +63,9 @@ TEST(a_record_that_wraps_around_its_ring_is_whole)
 
 TEST(a_sample_keeps_only_the_stack_that_was_copied)
 {
-    if (ARCH_NATIVE != ARCH_X86_64)
-        skip();
+#ifndef __x86_64__
+    skip();
+#endif
     struct fake_ring fake = {0};
     struct ring ring = {&fake.control, fake.data, RING_SIZE};
     PUT(&fake, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_KERNEL, 1, 0xf10, THREAD(7, 8), 900,
