@@ -5,10 +5,9 @@
 #include "base/printable.h"
 #include "profile/calls.h"
 #include "profile/counts.h"
+#include "profile/sums.h"
 
 #include <math.h>
-
-static const double Z_95 = 1.96;
 
 static struct error *check_module(const struct profile_module *module, bool is_hottest,
                                   const char *path, const struct profile *counts,

@@ -6,6 +6,7 @@
 #include "analysis/measured.h"
 #include "analysis/rates.h"
 #include "base/order.h"
+#include "profile/sums.h"
 
 #include <math.h>
 
@@ -14,7 +15,6 @@ enum {
     MIN_BURSTS = 2,
 };
 
-static const double Z_95 = 1.96;
 static const double HOT_SHARE = 0.02, NOTABLE_UNMET_SHARE = 0.1;
 
 struct context {

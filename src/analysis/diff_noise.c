@@ -1,5 +1,7 @@
 #include "analysis/diff_noise.h"
 
+#include "base/order.h"
+
 #include <math.h>
 
 enum {
@@ -66,7 +68,7 @@ static int compare_weights(const void *left, const void *right)
 static int compare_ratios(const void *left, const void *right)
 {
     const struct witness *a = left, *b = right;
-    return (a->log_ratio > b->log_ratio) - (a->log_ratio < b->log_ratio);
+    return rising(a->log_ratio, b->log_ratio);
 }
 
 static GArray *gather_witnesses(const struct diff *diff)

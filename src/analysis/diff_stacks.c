@@ -41,17 +41,6 @@ static uint64_t use_key(struct merger *merger, const char *user, const char *use
     return table_pair(first, name_number(merger, used));
 }
 
-static const struct profile_stack *stack_at(const struct profile *profile, uint32_t id)
-{
-    return &g_array_index(profile->stacks, struct profile_stack, id - 1);
-}
-
-static const struct profile_location *location_of(const struct profile *profile, uint32_t stack)
-{
-    return &g_array_index(profile->locations, struct profile_location,
-                          stack_at(profile, stack)->location - 1);
-}
-
 /** The function whose text is at a level of a location's inlining, from the innermost. */
 static const char *text_at(const struct profile_location *location, size_t level)
 {
@@ -61,8 +50,9 @@ static const char *text_at(const struct profile_location *location, size_t level
 
 static uint64_t call_key(struct merger *merger, const struct profile *profile, uint32_t stack)
 {
-    return use_key(merger, text_at(location_of(profile, stack_at(profile, stack)->caller), 0),
-                   location_of(profile, stack)->function->name);
+    return use_key(merger,
+                   text_at(profile_leaf(profile, profile_stack_at(profile, stack)->caller), 0),
+                   profile_leaf(profile, stack)->function->name);
 }
 
 static void gather_uses(struct merger *merger, enum diff_side side)
@@ -78,7 +68,7 @@ static void gather_uses(struct merger *merger, enum diff_side side)
                                                        text_at(location, inner))) |= USE_INLINED;
     }
     for (uint32_t id = 1; id <= profile->stacks->len; id++)
-        if (stack_at(profile, id)->caller)
+        if (profile_stack_at(profile, id)->caller)
             *table_at(&merger->uses[side], call_key(merger, profile, id)) |= USE_CALLED;
 }
 
@@ -87,9 +77,9 @@ static bool joins_caller(struct merger *merger, enum diff_side side, const GPtrA
                          uint32_t stack)
 {
     const struct profile *profile = merger->diff->input[side].profile;
-    const struct profile_function *callee = location_of(profile, stack)->function;
+    const struct profile_function *callee = profile_leaf(profile, stack)->function;
     const struct profile_function *caller =
-        location_of(profile, stack_at(profile, stack)->caller)->function;
+        profile_leaf(profile, profile_stack_at(profile, stack)->caller)->function;
     if (caller != callee && rows->pdata[caller->id - 1] == rows->pdata[callee->id - 1])
         return true;
     uint64_t key = call_key(merger, profile, stack);
@@ -128,7 +118,7 @@ static uint64_t *own_weights(const struct profile *profile)
 {
     uint64_t *own = g_new0(uint64_t, profile->stacks->len + 1);
     for (uint32_t id = 1; id <= profile->stacks->len; id++) {
-        const struct profile_stack *stack = stack_at(profile, id);
+        const struct profile_stack *stack = profile_stack_at(profile, id);
         own[id] = stack->total_ns;
         own[stack->caller] -= MIN(own[stack->caller], stack->total_ns);
     }
@@ -156,8 +146,8 @@ static GArray *merge_side(struct merger *merger, enum diff_side side, const GPtr
     g_autofree uint64_t *own = own_weights(profile);
     g_autofree uint32_t *nodes = g_new0(uint32_t, profile->stacks->len + 1);
     for (uint32_t id = 1; id <= profile->stacks->len; id++) {
-        const struct profile_stack *stack = stack_at(profile, id);
-        const struct profile_function *function = location_of(profile, id)->function;
+        const struct profile_stack *stack = profile_stack_at(profile, id);
+        const struct profile_function *function = profile_leaf(profile, id)->function;
         uint32_t caller = nodes[stack->caller];
         if (!stack->total_ns || (function->module->kernel && !merger->diff->with_kernel))
             continue;

@@ -1,5 +1,7 @@
 #include "analysis/measured.h"
 
+#include "profile/sums.h"
+
 #include <math.h>
 
 enum {
@@ -9,7 +11,6 @@ enum {
     FASTEST_IPC = 4           /* that other code is taken to reach */
 };
 
-static const double Z_95 = 1.96;
 static const double LEAST_COVERAGE = 0.25, SUM_TOLERANCE = 0.1, NEGLIGIBLE_KIND = 0.05;
 static const double LEAST_REACH = 0.9;
 static const double BACKEND_MATTERS = 0.2;

@@ -1,12 +1,14 @@
 #include "analysis/spread.h"
 
+#include "base/order.h"
+
 #include <math.h>
 #include <stdlib.h>
 
 static int by_value(const void *a, const void *b)
 {
     double left = *(const double *)a, right = *(const double *)b;
-    return (left > right) - (left < right);
+    return rising(left, right);
 }
 
 void spread_sort(double *values, unsigned count)

@@ -43,6 +43,7 @@ sources += files(
   'region_boards.c',
   'region_recorder.c',
   'ring.c',
+  'sample_attr.c',
   'sampler.c',
   'stack_holes.c',
   'stacks.c',

@@ -5,12 +5,12 @@
 #include "collect/census.h"
 #include "collect/cycle_clock.h"
 #include "collect/ring.h"
+#include "collect/sample_attr.h"
 #include "host/perf_access.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <sys/ioctl.h>
-#include <time.h>
 
 enum {
     // The kernel's limit. A sample takes this much of its ring, however little it copies.
@@ -55,50 +55,20 @@ struct sampler {
     GArray *polls;                    /* struct pollfd: the caller's, then one for each CPU */
 };
 
-static uint64_t period_ns(const struct sampler *sampler)
-{
-    return 1000000000U / sampler->settings.frequency;
-}
-
 /* A `tid` of 0 is this thread, whose events only hold the rings, and are never enabled. */
-static struct perf_event_attr common_attr(const struct sampler *sampler, pid_t tid,
-                                          uint32_t stack_size)
+static int open_event(const struct sampler *sampler, struct perf_event_attr *attr, pid_t tid,
+                      int cpu)
 {
-    return (struct perf_event_attr){.type = PERF_TYPE_SOFTWARE,
-                                    .sample_type = PERF_RECORD_SAMPLE_TYPE,
-                                    .sample_id_all = 1,
-                                    .sample_regs_user = ARCH_PERF_REGISTERS,
-                                    .sample_stack_user = ARCH_UNWINDS ? stack_size : 0,
-                                    .exclude_callchain_user = ARCH_UNWINDS,
-                                    .exclude_callchain_kernel = !sampler->settings.kernel,
-                                    .exclude_kernel = !sampler->settings.kernel,
-                                    .exclude_hv = 1,
-                                    .disabled = 1,
-                                    .enable_on_exec = tid && tid == sampler->pid,
-                                    .inherit = tid != 0,
-                                    .use_clockid = 1,
-                                    .clockid = CLOCK_MONOTONIC};
+    attr->enable_on_exec = tid && tid == sampler->pid;
+    attr->inherit = tid != 0;
+    return sampler->host->perf_open(sampler->host, attr, tid, cpu);
 }
 
 static int open_time_event(const struct sampler *sampler, pid_t tid, int cpu)
 {
-    struct perf_event_attr attr = common_attr(sampler, tid, sampler->settings.stack_size);
-    if (sampler->settings.cycles) {
-        attr.type = PERF_TYPE_HARDWARE;
-        attr.config = PERF_COUNT_HW_CPU_CYCLES;
-        attr.pinned = 1; // Time must not take turns with the meters.
-        attr.freq = 1;
-        attr.sample_freq = sampler->settings.frequency;
-        attr.sample_type |= PERF_SAMPLE_PERIOD;
-    } else {
-        attr.config = PERF_COUNT_SW_CPU_CLOCK;
-        attr.sample_period = period_ns(sampler);
-    }
-    attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
+    struct perf_event_attr attr = sample_attr_for_time(&sampler->settings);
     attr.build_id = sampler->build_ids;
-    attr.watermark = 1;
-    attr.wakeup_watermark = MIN(sampler->settings.ring_size / 4, 1 << 20);
-    return sampler->host->perf_open(sampler->host, &attr, tid, cpu);
+    return open_event(sampler, &attr, tid, cpu);
 }
 
 /** Takes an event's descriptor, and points it at a CPU's ring. False, with errno, on failure. */
@@ -115,7 +85,7 @@ static bool share_ring(struct sampler *sampler, int fd, const struct cpu_events 
 static void add_event(struct sampler *sampler, struct perf_event_attr *attr, pid_t tid,
                       const struct cpu_events *events, struct table *ids, uint64_t value)
 {
-    AUTO_FD int fd = sampler->host->perf_open(sampler->host, attr, tid, events->cpu);
+    AUTO_FD int fd = open_event(sampler, attr, tid, events->cpu);
     uint64_t id;
     if (fd >= 0 && ioctl(fd, PERF_EVENT_IOC_ID, &id) == 0 &&
         share_ring(sampler, take_fd(&fd), events))
@@ -125,31 +95,15 @@ static void add_event(struct sampler *sampler, struct perf_event_attr *attr, pid
 static void add_asked_event(struct sampler *sampler, pid_t tid, const struct cpu_events *events,
                             const struct meter *meter)
 {
-    const struct perf_event_attr *asked = &meter->attr;
     struct perf_event_attr attr =
-        common_attr(sampler, tid, MIN(FAULT_STACK_SIZE, sampler->settings.stack_size));
-    attr.type = asked->type;
-    attr.config = asked->config;
-    attr.config1 = asked->config1;
-    attr.config2 = asked->config2;
-    attr.exclude_user = asked->exclude_user;
-    attr.exclude_kernel = asked->exclude_kernel;
-    attr.exclude_hv = asked->exclude_hv;
-    attr.precise_ip = asked->precise_ip;
-    attr.freq = asked->freq;
-    attr.sample_period = asked->sample_period;
-    attr.sample_type |= asked->sample_type;
+        sample_attr_for_asked(&sampler->settings, &meter->attr, FAULT_STACK_SIZE);
     add_event(sampler, &attr, tid, events, &sampler->asked_ids, meter->event.id);
 }
 
 static void add_fault_event(struct sampler *sampler, pid_t tid, const struct cpu_events *events,
                             unsigned period, uint32_t stack_size)
 {
-    struct perf_event_attr attr =
-        common_attr(sampler, tid, MIN(stack_size, sampler->settings.stack_size));
-    attr.config = PERF_COUNT_SW_PAGE_FAULTS;
-    attr.sample_period = period;
-    attr.exclude_callchain_kernel = 1;
+    struct perf_event_attr attr = sample_attr_for_faults(&sampler->settings, period, stack_size);
     add_event(sampler, &attr, tid, events, &sampler->fault_ids, period);
 }
 
@@ -346,7 +300,7 @@ static void weigh(const struct sampler *sampler, struct cpu_events *cpu, struct 
     uint64_t faults = table_get(&sampler->fault_ids, sample->event_id), cycles = sample->weight;
     sample->is_fault = faults;
     sample->only_for_data = faults == TOUCH_PERIOD || (faults && sampler->settings.kernel);
-    sample->weight = faults == TOUCH_PERIOD ? 0 : faults ?: period_ns(sampler);
+    sample->weight = faults == TOUCH_PERIOD ? 0 : faults ?: sample_attr_period_ns(&sampler->settings);
     if (sample->is_fault)
         return;
     sample->meter = cpu->clock;

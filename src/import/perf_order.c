@@ -1,5 +1,7 @@
 #include "import/perf_order.h"
 
+#include "base/order.h"
+
 #include <string.h>
 
 /* Past these, the older half is passed on. Old files, simpleperf's and directories have no rounds.
@@ -64,7 +66,7 @@ static void pass_on(const struct perf_order *order, const struct held *held)
 static int compare_times(const void *left, const void *right)
 {
     const struct held *a = left, *b = right;
-    return (a->time > b->time) - (a->time < b->time);
+    return rising(a->time, b->time);
 }
 
 /** GLib's sort is stable, so records of one time keep their order. */

@@ -1,6 +1,7 @@
 #include "merge/inputs.h"
 
 #include "base/clock.h"
+#include "base/order.h"
 #include "base/scope.h"
 #include "import/perf_header.h"
 #include "recording/chunk.h"
@@ -109,8 +110,7 @@ struct sibling {
 static int compare_siblings(const void *left, const void *right)
 {
     const struct sibling *a = left, *b = right;
-    return (a->rank > b->rank) - (a->rank < b->rank)
-               ?: (a->apart_ns > b->apart_ns) - (a->apart_ns < b->apart_ns);
+    return rising(a->rank, b->rank) ?: rising(a->apart_ns, b->apart_ns);
 }
 
 /** One file for each rank of the job that `path` is of. */

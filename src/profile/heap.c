@@ -6,8 +6,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-static const double ERRORS_IN_MARGIN = 1.96;
-
 static void step_clear(void *step)
 {
     g_free((void *)((struct event_heap *)step)->holders);
@@ -147,7 +145,7 @@ void heap_destroy(struct profile_heap *heap)
 
 double heap_margin(const struct event_heap_stack *sum)
 {
-    return ERRORS_IN_MARGIN * (double)sum->bytes_error / (double)MAX(sum->bytes, 1);
+    return Z_95 * (double)sum->bytes_error / (double)MAX(sum->bytes, 1);
 }
 
 void heap_highs(const struct profile *profile, uint64_t *highs, size_t count)

@@ -23,3 +23,6 @@ void sum_edges(GArray *edges);
 
 /** The same for struct event_path, which it leaves commonest first. */
 void sum_paths(GArray *paths);
+
+/** Standard errors on each side of a 95% interval. */
+#define Z_95 1.96

@@ -18,6 +18,6 @@ suites += {'name': 'heap_sums',
                             '../../lib/heap/marks.c')}
 suites += {'name': 'counting', 'sources': files('test_counting.c')}
 if x86
-  suites += {'name': 'metering', 'sources': files('test_metering.c'),
+  suites += {'name': 'metering', 'sources': files('test_metering.c', 'metered_run.c'),
              'link_args': ['-Wl,--wrap=bursts_touch']}
 endif

@@ -5,11 +5,8 @@
 #include "analysis/pipeline.h"
 #include "analysis/recorded_flow.h"
 #include "collect/bursts.h"
-#include "collect/census.h"
 #include "collect/meter_sources.h"
-#include "collect/metering.h"
-#include "collect/transcriber.h"
-#include "cpu/fake_samples.h"
+#include "collect/metered_run.h"
 #include "host/perf_access.h"
 #include "report/html.h"
 #include "report/json_report.h"
@@ -62,98 +59,6 @@ static const struct fake_cpu SAPPHIRE = {
 static const struct fake_cpu ZEN = {
     "AuthenticAMD 25 0x11 1", {{FAKE_ZEN, 6, 1, NULL}}, .watchdog = true, .smt = true};
 
-struct run {
-    struct fake_pmu *fake;
-    struct meter_plan *plan;
-    struct metering *metering;
-    struct bursts *bursts; /* or NULL */
-    struct transcriber *transcriber;
-    struct profile *profile;
-    struct diagnosis *diagnosis;
-    uint64_t now;
-};
-
-static void run_destroy(struct run *run)
-{
-    diagnosis_destroy(run->diagnosis);
-    profile_destroy(run->profile);
-    transcriber_destroy(run->transcriber);
-    g_clear_pointer(&run->bursts, bursts_destroy);
-    metering_destroy(run->metering);
-    meter_plan_destroy(run->plan);
-    fake_pmu_destroy(run->fake);
-    g_free(run);
-}
-DEFINE_AUTO(run)
-
-static void transcribe(struct run *run, GPtrArray *records)
-{
-    metering_drain(run->metering, records);
-    for (unsigned i = 0; i < records->len; i++) {
-        transcriber_take(run->transcriber, records->pdata[i]);
-        perf_record_destroy(records->pdata[i]);
-    }
-}
-
-/** Takes over `bursts`. */
-static struct run *start_beside(struct fake_cpu cpu, struct bursts *bursts)
-{
-    struct run *run = g_new(struct run, 1);
-    *run =
-        (struct run){fake_pmu_create(cpu), .bursts = bursts, .profile = profile_create(), .now = 1};
-    assert_ok(meter_plan_create(&run->fake->host, NULL, 1000, &run->plan));
-    run->metering = metering_create(run->plan);
-    struct event_sink sink = profile_sink(run->profile);
-    event_emit(&sink, &(struct event){EVENT_RUN,
-                                      .run = {"app", "x86_64", "cycles", .kernel_sampled = true}});
-    run->transcriber = transcriber_create(host_real(), bursts, UINT16_MAX, &sink);
-    g_autoptr(GArray) threads = g_array_new(false, false, sizeof(struct thread_id));
-    g_array_append_val(threads, ((struct thread_id){getpid(), getpid()}));
-    g_autoptr(GPtrArray) records = g_ptr_array_new();
-    census_take_all(host_real(), threads, 0, records);
-    transcribe(run, records);
-    return run;
-}
-
-static struct run *start(struct fake_cpu cpu)
-{
-    return start_beside(cpu, NULL);
-}
-
-static uint32_t clock_of(const struct run *run, unsigned kind)
-{
-    for (unsigned i = 0; i < run->plan->meters->len; i++) {
-        const struct meter *meter = run->plan->meters->pdata[i];
-        if (meter->event.role == METER_CLOCK && meter->event.kind == kind)
-            return meter->event.id;
-    }
-    return 0;
-}
-
-static void work_for(struct run *run, unsigned milliseconds, struct fake_work work)
-{
-    while (milliseconds--) {
-        run->now += FAKE_TICK_NS;
-        fake_samples_tick(run->fake, getpid(), run->now, run->plan->cycles, &work);
-        struct perf_record sample = {
-            PERF_RECORD_SAMPLE, getpid(), getpid(), run->now,
-            .sample = {.ip = work.ip, .meter = clock_of(run, work.kind), .weight = FAKE_TICK_NS}};
-        g_autoptr(GPtrArray) records = g_ptr_array_new();
-        g_ptr_array_add(records, perf_record_copy(&sample));
-        transcribe(run, records);
-    }
-}
-
-static const struct diagnosis *finish(struct run *run)
-{
-    transcriber_finish(run->transcriber);
-    struct event_sink sink = profile_sink(run->profile);
-    event_emit(&sink, &(struct event){EVENT_END, .end = {.time = run->now}});
-    profile_finish(run->profile, false);
-    assert_true(run->profile->complete);
-    return run->diagnosis = diagnosis_create(run->profile);
-}
-
 static struct fake_work chasing(const struct fake_rate *rates)
 {
     return (struct fake_work){(uintptr_t)chase + 4, (uintptr_t)chase + CHASE_LOAD, rates,
@@ -165,37 +70,25 @@ static struct fake_work crunching(const struct fake_rate *rates)
     return (struct fake_work){(uintptr_t)crunch, (uintptr_t)crunch + CRUNCH_SKIP, .rates = rates};
 }
 
-static const struct function_diagnosis *of(const struct run *run, const char *function)
-{
-    return &run->diagnosis->functions[function_named(run->profile, function)->id - 1];
-}
-
-static const char *shown(const struct run *run, report_view *view)
-{
-    AUTO(page) page = page_create(PAGE_WIDEST, false);
-    view(page, &(struct report){run->profile, .diagnosis = run->diagnosis});
-    return text_of("%s", page->text->str);
-}
-
 #define assert_about(value, expected) assert_between(value, 0.97 * (expected), 1.03 * (expected))
 
 TEST(functions_that_run_for_long_get_their_own_counts_and_classes)
 {
-    AUTO(run) run = start(SAPPHIRE);
-    work_for(run, 600, chasing(INTEL_CHASE));
-    work_for(run, 400, crunching(INTEL_CRUNCH));
-    const struct diagnosis *diagnosis = finish(run);
-    assert_true(diagnosis->measured && of(run, "chase")->measured);
-    assert_about(of(run, "chase")->cpi, 100);
-    assert_about(of(run, "chase")->instructions, 0.02 * 600e6);
-    assert_about(of(run, "chase")->topdown.share[CLASS_MEMORY_BOUND], 0.7);
-    assert_about(of(run, "crunch")->cpi, 0.5);
-    assert_about(of(run, "crunch")->topdown.share[CLASS_BAD_SPECULATION], 0.4);
+    AUTO(run) run = run_start(SAPPHIRE);
+    run_work(run, 600, chasing(INTEL_CHASE));
+    run_work(run, 400, crunching(INTEL_CRUNCH));
+    const struct diagnosis *diagnosis = run_finish(run);
+    assert_true(diagnosis->measured && run_function(run, "chase")->measured);
+    assert_about(run_function(run, "chase")->cpi, 100);
+    assert_about(run_function(run, "chase")->instructions, 0.02 * 600e6);
+    assert_about(run_function(run, "chase")->topdown.share[CLASS_MEMORY_BOUND], 0.7);
+    assert_about(run_function(run, "crunch")->cpi, 0.5);
+    assert_about(run_function(run, "crunch")->topdown.share[CLASS_BAD_SPECULATION], 0.4);
     assert_about(diagnosis->instructions, 0.02 * 600e6 + 4 * 400e6);
     assert_about(diagnosis->topdown.backend, 0.6 * 0.8 + 0.4 * 0.1);
-    assert_contains(shown(run, report_summary), "Counters:  1.6");
-    assert_null(strstr(shown(run, report_summary), "~"));
-    assert_contains(shown(run, report_topdown), "    l3_miss_bound");
+    assert_contains(run_shown(run, report_summary), "Counters:  1.6");
+    assert_null(strstr(run_shown(run, report_summary), "~"));
+    assert_contains(run_shown(run, report_topdown), "    l3_miss_bound");
     g_autofree char *json = json_report(&(struct report){run->profile, .diagnosis = diagnosis});
     assert_contains(json, "\"basis\": \"measured\"");
     g_autofree char *page = html_report(&(struct report){run->profile, .diagnosis = diagnosis},
@@ -207,10 +100,10 @@ TEST(functions_that_run_for_long_get_their_own_counts_and_classes)
 
 TEST(a_class_that_is_high_is_located_in_the_same_run)
 {
-    AUTO(run) run = start(SAPPHIRE);
-    work_for(run, 600, chasing(INTEL_CHASE));
-    work_for(run, 400, crunching(INTEL_CRUNCH));
-    const GArray *findings = finish(run)->findings;
+    AUTO(run) run = run_start(SAPPHIRE);
+    run_work(run, 600, chasing(INTEL_CHASE));
+    run_work(run, 400, crunching(INTEL_CRUNCH));
+    const GArray *findings = run_finish(run)->findings;
     assert_int_equal(findings->len, 2);
     const struct finding *miss = &g_array_index(findings, struct finding, 0), *branch = miss + 1;
     assert_int_equal(miss->cause, CAUSE_MEMORY_LATENCY);
@@ -220,44 +113,46 @@ TEST(a_class_that_is_high_is_located_in_the_same_run)
     assert_int_equal(branch->cause, CAUSE_BRANCH_MISPREDICT);
     assert_int_equal(branch->offset, CRUNCH_SKIP);
     assert_about(branch->cost, 0.4 * 0.4);
-    assert_contains(shown(run, report_events), "l3_miss_bound");
+    assert_contains(run_shown(run, report_events), "l3_miss_bound");
 }
 
 static void take_turns(struct run *run, int milliseconds, const struct fake_rate *blend)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     for (int i = 0; i < milliseconds; i++)
-        work_for(run, 1, g_rand_int_range(random, 0, 4) ? chasing(blend) : crunching(blend));
+        run_work(run, 1, g_rand_int_range(random, 0, 4) ? chasing(blend) : crunching(blend));
 }
 
 TEST(functions_that_take_turns_quickly_do_not_get_each_others_classes)
 {
-    AUTO(run) run = start(ZEN);
+    AUTO(run) run = run_start(ZEN);
     take_turns(run, 1000, ZEN_CHASE);
-    assert_true(finish(run)->topdown.measured);
-    assert_false(of(run, "chase")->topdown.available || of(run, "crunch")->topdown.available);
+    assert_true(run_finish(run)->topdown.measured);
+    assert_false(run_function(run, "chase")->topdown.available ||
+                 run_function(run, "crunch")->topdown.available);
     // Samples of instructions skid on this CPU.
-    assert_false(of(run, "chase")->measured);
-    assert_contains(shown(run, report_summary), "~100");
+    assert_false(run_function(run, "chase")->measured);
+    assert_contains(run_shown(run, report_summary), "~100");
 }
 
 TEST(precise_samples_of_instructions_give_those_functions_a_cpi)
 {
-    AUTO(run) run = start(SAPPHIRE);
+    AUTO(run) run = run_start(SAPPHIRE);
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     for (int i = 0; i < 3000; i++)
-        work_for(run, 1, g_rand_boolean(random) ? chasing(INTEL_CHASE) : crunching(INTEL_CRUNCH));
-    finish(run);
-    assert_true(of(run, "chase")->measured && !of(run, "chase")->topdown.available);
-    assert_between(100, of(run, "chase")->cpi_low, of(run, "chase")->cpi_high);
-    assert_between(of(run, "crunch")->cpi, 0.45, 0.55);
+        run_work(run, 1, g_rand_boolean(random) ? chasing(INTEL_CHASE) : crunching(INTEL_CRUNCH));
+    run_finish(run);
+    assert_true(run_function(run, "chase")->measured &&
+                !run_function(run, "chase")->topdown.available);
+    assert_between(100, run_function(run, "chase")->cpi_low, run_function(run, "chase")->cpi_high);
+    assert_between(run_function(run, "crunch")->cpi, 0.45, 0.55);
 }
 
 TEST(zen_takes_turns_beside_the_watchdog_and_leaves_time_to_the_timer)
 {
-    AUTO(run) run = start(ZEN);
-    work_for(run, 500, chasing(ZEN_CHASE));
-    const struct topdown *topdown = &finish(run)->topdown;
+    AUTO(run) run = run_start(ZEN);
+    run_work(run, 500, chasing(ZEN_CHASE));
+    const struct topdown *topdown = &run_finish(run)->topdown;
     assert_false(run->plan->cycles);
     assert_about(topdown->share[CLASS_MEMORY_BOUND], 0.63);
     assert_about(topdown->share[CLASS_UNEXPLAINED], 0.1);
@@ -295,31 +190,31 @@ static uint64_t readings_in(struct run *run, unsigned milliseconds)
 {
     const GPtrArray *meters = run->profile->meters;
     uint64_t before = ((const struct profile_meter *)meters->pdata[0])->samples;
-    work_for(run, milliseconds, chasing(ZEN_CHASE));
+    run_work(run, milliseconds, chasing(ZEN_CHASE));
     return ((const struct profile_meter *)meters->pdata[0])->samples - before;
 }
 
 TEST(a_thread_has_no_counters_while_it_switches_often)
 {
-    AUTO(run) run = start(ZEN);
+    AUTO(run) run = run_start(ZEN);
     assert_true(readings_in(run, 50) > 0);
     set_arrivals(run, 5000);
     readings_in(run, 60);
     assert_int_equal(readings_in(run, 50), 0);
     set_arrivals(run, 5100);
     assert_true(readings_in(run, 100) > 0);
-    finish(run);
+    run_finish(run);
 }
 
 TEST(code_that_had_no_counters_is_not_measured_by_other_code)
 {
-    AUTO(run) run = start(SAPPHIRE);
-    work_for(run, 200, chasing(INTEL_CHASE));
+    AUTO(run) run = run_start(SAPPHIRE);
+    run_work(run, 200, chasing(INTEL_CHASE));
     run->fake->cpu.starved = true;
-    work_for(run, 200, crunching(INTEL_CRUNCH));
-    assert_false(finish(run)->measured || run->diagnosis->topdown.available);
-    assert_about(of(run, "chase")->cpi, 100);
-    assert_contains(shown(run, report_summary), "The run was not counted");
+    run_work(run, 200, crunching(INTEL_CRUNCH));
+    assert_false(run_finish(run)->measured || run->diagnosis->topdown.available);
+    assert_about(run_function(run, "chase")->cpi, 100);
+    assert_contains(run_shown(run, report_summary), "The run was not counted");
 }
 
 enum {
@@ -342,22 +237,22 @@ TEST(a_reading_that_began_in_a_burst_is_left_out_though_it_ends_after_it)
     AUTO(error) untraceable = bursts_create(host_real(), &bursts);
     if (untraceable)
         return;
-    AUTO(run) run = start_beside(ZEN, bursts);
-    work_for(run, BURST_END_NS / FAKE_TICK_NS, chasing(ZEN_CHASE));
+    AUTO(run) run = run_start_beside(ZEN, bursts);
+    run_work(run, BURST_END_NS / FAKE_TICK_NS, chasing(ZEN_CHASE));
     // Whichever group has the next turn, the tracer's instructions are in its counters.
     for (unsigned fd = 0; fd < run->fake->events->len; fd++)
         g_array_index(run->fake->events, struct fake_event, fd).count += 1e8;
-    work_for(run, 100, chasing(ZEN_CHASE));
-    assert_about(finish(run)->cpi, 100);
+    run_work(run, 100, chasing(ZEN_CHASE));
+    assert_about(run_finish(run)->cpi, 100);
 }
 
 TEST(a_few_precise_samples_give_only_an_estimate)
 {
-    AUTO(run) run = start(SAPPHIRE);
+    AUTO(run) run = run_start(SAPPHIRE);
     take_turns(run, 200, INTEL_CRUNCH);
-    finish(run);
-    assert_true(of(run, "chase")->measured && !of(run, "crunch")->measured);
-    assert_about(of(run, "crunch")->cpi, 0.5);
+    run_finish(run);
+    assert_true(run_function(run, "chase")->measured && !run_function(run, "crunch")->measured);
+    assert_about(run_function(run, "crunch")->cpi, 0.5);
 }
 
 TEST(every_group_runs_on_every_design)
@@ -373,13 +268,13 @@ TEST(every_group_runs_on_every_design)
         {"AuthenticAMD 25 0x01 1", FAKE_ZEN, 6},     {"Arm 0x41 0xd4f 1", FAKE_ARM, 6}};
     for (size_t i = 0; i < 4 * G_N_ELEMENTS(cpus); i++) {
         AUTO(run)
-        run = start((struct fake_cpu){cpus[i / 4].id,
-                                      {{cpus[i / 4].design, cpus[i / 4].counters, 1, NULL}},
-                                      .watchdog = i & 1,
-                                      .smt = true,
-                                      .guest = i & 2});
-        work_for(run, 60, crunching(INTEL_CRUNCH));
-        const struct pmu_run *counts = finish(run)->metered->whole->run;
+        run = run_start((struct fake_cpu){cpus[i / 4].id,
+                                          {{cpus[i / 4].design, cpus[i / 4].counters, 1, NULL}},
+                                          .watchdog = i & 1,
+                                          .smt = true,
+                                          .guest = i & 2});
+        run_work(run, 60, crunching(INTEL_CRUNCH));
+        const struct pmu_run *counts = run_finish(run)->metered->whole->run;
         assert_true(counts->readings->len >= 2);
         for (unsigned j = 0; j < counts->readings->len; j++)
             if (pmu_run_reading(counts, j)->state != PMU_COUNTED)
@@ -392,28 +287,30 @@ TEST(each_kind_of_core_counts_by_its_time)
     static const struct fake_rate small[] = {{0x3c, 1}, {0xc0, 1},   {0xc2, 1.5},
                                              {0x71, 1}, {0x74, 2.5}, {0}};
     AUTO(run)
-    run = start((struct fake_cpu){"GenuineIntel 6 0xba 2",
-                                  .cores = {{FAKE_SAPPHIRE, 8, 0, NULL}, {FAKE_ATOM, 6, 0, NULL}}});
+    run = run_start((struct fake_cpu){
+        "GenuineIntel 6 0xba 2", .cores = {{FAKE_SAPPHIRE, 8, 0, NULL}, {FAKE_ATOM, 6, 0, NULL}}});
     struct fake_work slowly = crunching(small);
     slowly.kind = 1;
-    work_for(run, 300, crunching(INTEL_CRUNCH));
-    work_for(run, 100, slowly);
-    finish(run);
-    assert_about(of(run, "crunch")->instructions, 4 * 300e6 + 100e6);
-    assert_about(of(run, "crunch")->topdown.backend, 0.75 * 0.1 + 0.25 * 0.5);
-    assert_true(isnan(of(run, "crunch")->topdown.share[CLASS_MEMORY_BOUND]));
-    assert_contains(shown(run, report_summary), " back");
-    assert_contains(shown(run, report_topdown), "On cpu_atom, 25% of the time");
+    run_work(run, 300, crunching(INTEL_CRUNCH));
+    run_work(run, 100, slowly);
+    run_finish(run);
+    assert_about(run_function(run, "crunch")->instructions, 4 * 300e6 + 100e6);
+    assert_about(run_function(run, "crunch")->topdown.backend, 0.75 * 0.1 + 0.25 * 0.5);
+    assert_true(isnan(run_function(run, "crunch")->topdown.share[CLASS_MEMORY_BOUND]));
+    assert_contains(run_shown(run, report_summary), " back");
+    assert_contains(run_shown(run, report_topdown), "On cpu_atom, 25% of the time");
 }
 
 TEST(stall_events_that_read_0_give_a_cpi_and_no_classes)
 {
     static const struct fake_rate rates[] = {{0x11, 2}, {0x8, 1}, {0}};
-    AUTO(run) run = start((struct fake_cpu){"Arm 0x41 0xd49 2", .cores = {{FAKE_ARM, 6, 1, NULL}}});
-    work_for(run, 200, crunching(rates));
-    assert_false(finish(run)->topdown.available || of(run, "crunch")->topdown.available);
-    assert_about(of(run, "crunch")->cpi, 2);
-    assert_contains(shown(run, report_summary), "The counters give no top-down classes");
+    AUTO(run)
+    run = run_start((struct fake_cpu){"Arm 0x41 0xd49 2", .cores = {{FAKE_ARM, 6, 1, NULL}}});
+    run_work(run, 200, crunching(rates));
+    assert_false(run_finish(run)->topdown.available ||
+                 run_function(run, "crunch")->topdown.available);
+    assert_about(run_function(run, "crunch")->cpi, 2);
+    assert_contains(run_shown(run, report_summary), "The counters give no top-down classes");
 }
 
 TEST(impossible_shares_are_flagged_and_not_used)
@@ -421,28 +318,28 @@ TEST(impossible_shares_are_flagged_and_not_used)
     struct fake_rate rates[G_N_ELEMENTS(ZEN_CHASE)];
     memcpy(rates, ZEN_CHASE, sizeof rates);
     rates[3].per_ns *= 2;
-    AUTO(run) run = start(ZEN);
-    work_for(run, 200, chasing(rates));
-    assert_false(finish(run)->topdown.available);
-    assert_contains(shown(run, report_topdown), "impossible");
+    AUTO(run) run = run_start(ZEN);
+    run_work(run, 200, chasing(rates));
+    assert_false(run_finish(run)->topdown.available);
+    assert_contains(run_shown(run, report_topdown), "impossible");
 }
 
 TEST(groups_that_never_ran_are_not_counted)
 {
     struct fake_cpu cpu = SAPPHIRE;
     cpu.starved = true;
-    AUTO(run) run = start(cpu);
-    work_for(run, 200, chasing(INTEL_CHASE));
-    assert_true(isnan(finish(run)->cpi) && isnan(of(run, "chase")->instructions));
-    assert_contains(shown(run, report_summary), "The run was not counted");
-    assert_contains(shown(run, report_topdown), "not counted");
+    AUTO(run) run = run_start(cpu);
+    run_work(run, 200, chasing(INTEL_CHASE));
+    assert_true(isnan(run_finish(run)->cpi) && isnan(run_function(run, "chase")->instructions));
+    assert_contains(run_shown(run, report_summary), "The run was not counted");
+    assert_contains(run_shown(run, report_topdown), "not counted");
 }
 
 static void assert_loads_are_timed(struct fake_cpu cpu, const struct fake_rate *rates)
 {
-    AUTO(run) run = start(cpu);
-    work_for(run, 100, chasing(rates));
-    AUTO(memory_summary) summary = memory_summary_create(finish(run), run->profile, NULL, 0);
+    AUTO(run) run = run_start(cpu);
+    run_work(run, 100, chasing(rates));
+    AUTO(memory_summary) summary = memory_summary_create(run_finish(run), run->profile, NULL, 0);
     assert_true(summary->measured);
     assert_about(summary->whole.latency_cycles, 300);
     assert_about(summary->whole.levels[LEVEL_MEMORY], 1);
@@ -476,12 +373,12 @@ static void assert_branches_are_recorded(struct fake_cpu cpu)
                                    skip = {at + CRUNCH_SKIP, at + CRUNCH_JOIN, .mispred = 1,
                                            .cycles = 20};
     const struct perf_branch_entry records[] = {repeat, repeat, repeat, repeat, skip, repeat};
-    AUTO(run) run = start(cpu);
+    AUTO(run) run = run_start(cpu);
     struct fake_work work = crunching(INTEL_CRUNCH);
     work.branches = records;
     work.branch_count = G_N_ELEMENTS(records);
-    work_for(run, 104, work);
-    finish(run);
+    run_work(run, 104, work);
+    run_finish(run);
     AUTO(recorded_flow) flow = recorded_flow_create(run->profile, NULL);
     assert_int_equal(g_array_index(flow->edges, struct recorded_edge, 0).count, 500);
     assert_about(g_array_index(flow->edges, struct recorded_edge, 1).mispredicted, 100);
@@ -512,12 +409,12 @@ TEST(a_path_goes_on_after_a_call_and_a_loop_counts_its_entries)
                                    turn = {callee + 7, callee, .cycles = 300},
                                    back = {callee + 9, caller + CRUNCH_JOIN, .cycles = 300};
     const struct perf_branch_entry records[] = {repeat, back, turn, turn, call, repeat};
-    AUTO(run) run = start(SAPPHIRE);
+    AUTO(run) run = run_start(SAPPHIRE);
     struct fake_work work = crunching(INTEL_CRUNCH);
     work.branches = records;
     work.branch_count = G_N_ELEMENTS(records);
-    work_for(run, 20, work);
-    finish(run);
+    run_work(run, 20, work);
+    run_finish(run);
     AUTO(recorded_flow)
     outer = recorded_flow_create(run->profile, function_named(run->profile, "crunch"));
     AUTO(recorded_flow)
@@ -532,11 +429,11 @@ TEST(ports_are_counted_once_the_core_is_the_limit)
     static const struct fake_rate rates[] = {
         {0x3c, 2},     {0xc0, 4},    {0x400, 12},   {0x8000, 4.8},
         {0x8300, 7.2}, {0x1b2, 1.8}, {0x20b2, 0.5}, {0}};
-    AUTO(run) run = start(SAPPHIRE);
-    work_for(run, 400, crunching(rates));
+    AUTO(run) run = run_start(SAPPHIRE);
+    run_work(run, 400, crunching(rates));
     AUTO(core) core = NULL;
     assert_ok(core_create("sapphirerapids", &core));
-    finish(run);
+    run_finish(run);
     AUTO(pipeline)
     pipeline =
         pipeline_create(run->profile, run->diagnosis, function_named(run->profile, "crunch"), core);

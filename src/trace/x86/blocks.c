@@ -1,5 +1,7 @@
 #include "trace/x86/blocks.h"
 
+#include "base/order.h"
+
 enum {
     DISCOVERY_MAX_INSNS = 4000, /* a stopped thread may be waiting */
     CHUNK_BYTES = 1 << 20,
@@ -148,7 +150,7 @@ static struct block *cut_block(struct discovery *discovery, uint64_t address)
 int blocks_compare(const void *a, const void *b)
 {
     const struct block *first = *(struct block *const *)a, *second = *(struct block *const *)b;
-    return first->address < second->address ? -1 : first->address > second->address;
+    return rising(first->address, second->address);
 }
 
 /** Cuts a block at each of the first `count` leaders, and at those that cutting adds. */
