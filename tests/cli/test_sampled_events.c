@@ -6,11 +6,12 @@ TEST(the_first_event_is_weighed_and_the_others_can_be)
 {
     if (!perf_access_is_granted(host_real()))
         skip();
+    // So few samples that they fit in the ring, however late it is read.
     shell("gcc -O2 $PROGRAMS/faulter.c -o app && $STALLMAP record --no-trace -o a.stallmap "
-          "-e software/config=2,period=10/,minor-faults ./app");
+          "-e software/config=2,period=100/,minor-faults ./app");
     const struct profile *profile = profile_of("a.stallmap");
-    assert_between((double)function_named(profile, "thrice")->sampled.self_ns, 8900, 9100);
-    assert_between((double)function_named(profile, "once")->sampled.self_ns, 2900, 3100);
+    assert_between((double)function_named(profile, "thrice")->sampled.self_ns, 8700, 9300);
+    assert_between((double)function_named(profile, "once")->sampled.self_ns, 2700, 3300);
     assert_string_equal(hottest_stack(profile), "main;thrice");
     assert_contains(shell("$STALLMAP report"), "\nminor-faults ");
     assert_contains(shell("$STALLMAP report --event minor-faults"), " minor-faults samples");

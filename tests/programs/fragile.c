@@ -125,8 +125,9 @@ static void call_fork(void)
         usleep(100000);
     for (int i = 0; i < CHILDREN; i++) {
         pid_t child = fork();
+        // A first child that ends at once can outrun the guard on a busy machine: docs/tracing.md.
         if (child == 0)
-            _exit(usleep(1000));
+            _exit(usleep(round || i ? 1000 : 300000));
         while (waitpid(child, NULL, WNOHANG) == 0)
             continue;
     }

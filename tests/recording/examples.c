@@ -241,6 +241,31 @@ static void put_region_event(GString *text, const struct event *e)
     }
 }
 
+static void put_meter(GString *text, const struct event_meter *meter)
+{
+    STRING(meter->name);
+    STRING(meter->model);
+    STRING(meter->locates);
+    NUMBERS(meter->id, meter->role, meter->kind, meter->smt, meter->precise, meter->unwound,
+            meter->leads);
+}
+
+static void put_branches(GString *text, const struct event_branches *branches)
+{
+    NUMBERS(branches->pid, branches->tid, branches->time, branches->consecutive);
+    for (size_t i = 0; i < branches->count; i++)
+        NUMBERS(branches->records[i].from, branches->records[i].to, branches->records[i].cycles,
+                branches->records[i].outcome);
+}
+
+static void put_reading(GString *text, const struct event_reading *reading)
+{
+    NUMBERS(reading->pid, reading->tid, reading->time, reading->weight, reading->meter,
+            reading->location, reading->course);
+    for (size_t i = 0; i < reading->count; i++)
+        NUMBERS(reading->values[i]);
+}
+
 static void describe(void *context, const struct event *e)
 {
     GString *text = context;
@@ -329,23 +354,13 @@ static void describe(void *context, const struct event *e)
         NUMBERS(e->untraced.function, e->untraced.times, e->untraced.cpu_ns);
         break;
     case EVENT_BRANCHES:
-        NUMBERS(e->branches.pid, e->branches.tid, e->branches.time, e->branches.consecutive);
-        for (size_t i = 0; i < e->branches.count; i++)
-            NUMBERS(e->branches.records[i].from, e->branches.records[i].to,
-                    e->branches.records[i].cycles, e->branches.records[i].outcome);
+        put_branches(text, &e->branches);
         break;
     case EVENT_METER:
-        STRING(e->meter.name);
-        STRING(e->meter.model);
-        STRING(e->meter.locates);
-        NUMBERS(e->meter.id, e->meter.role, e->meter.kind, e->meter.smt, e->meter.precise,
-                e->meter.unwound, e->meter.leads);
+        put_meter(text, &e->meter);
         break;
     case EVENT_READING:
-        NUMBERS(e->reading.pid, e->reading.tid, e->reading.time, e->reading.weight,
-                e->reading.meter, e->reading.location, e->reading.course);
-        for (size_t i = 0; i < e->reading.count; i++)
-            NUMBERS(e->reading.values[i]);
+        put_reading(text, &e->reading);
         break;
     case EVENT_REGION ... EVENT_REGION_LIMIT:
         put_region_event(text, e);
