@@ -35,6 +35,7 @@ struct bursts {
     GThread *thread;
     double speed_up; /* of the burst rate, for soak tests */
     unsigned cpus;
+    bool hindered; /* the latest burst was */
     /* Shared, under the lock: */
     GMutex lock;
     GCond stopping_changed;
@@ -125,8 +126,8 @@ static void prepare(struct bursts *bursts, void (*translate)(struct tracer *, ui
     g_array_set_size(bursts->expected, 0);
     g_mutex_unlock(&bursts->lock);
     uint64_t now = clock_now();
-    translate(bursts->tracer,
-              now + pace_spare_ns(bursts->speed_up, now - bursts->started, clock_thread_cpu()));
+    translate(bursts->tracer, now + pace_spare_ns(bursts->speed_up, now - bursts->started,
+                                                  clock_thread_cpu(), bursts->hindered));
     g_mutex_lock(&bursts->lock);
 }
 
@@ -187,6 +188,7 @@ static uint64_t take(struct bursts *bursts, double thinning)
     uint64_t cpu_before = clock_thread_cpu();
     if (length) {
         tracer_reduce(bursts->tracer, burst);
+        bursts->hindered = burst->hindered;
         huge_pages_apply(bursts->host, burst);
         nodes_locate(bursts->nodes, burst);
     }

@@ -16,6 +16,9 @@ enum {
 static const double MODELLING_TO_HOLDING = 2.2;
 /* After t seconds, modelling and translating may have used WORK_ROOT √t + WORK_SHARE t seconds. */
 static const double WORK_ROOT = 0.24, WORK_SHARE = 0.02;
+/* A large program gets that twice over, up to this many seconds more. With less, bursts meet too
+ * few of a compiler's hot functions. */
+static const double MOST_EXTRA_WORK = 0.5;
 
 double pace_thinning(const struct pace *pace)
 {
@@ -38,9 +41,10 @@ uint64_t pace_cost(uint64_t held_ns, uint64_t modelling_ns)
     return MAX(held_ns, (uint64_t)((double)modelling_ns / MODELLING_TO_HOLDING));
 }
 
-uint64_t pace_spare_ns(double speed_up, uint64_t elapsed_ns, uint64_t used_ns)
+uint64_t pace_spare_ns(double speed_up, uint64_t elapsed_ns, uint64_t used_ns, bool hindered)
 {
     double seconds = (double)elapsed_ns * 1e-9;
-    double allowed = speed_up * (WORK_ROOT * sqrt(seconds) + WORK_SHARE * seconds) * 1e9;
+    double usual = WORK_ROOT * sqrt(seconds) + WORK_SHARE * seconds;
+    double allowed = speed_up * (usual + (hindered ? MIN(usual, MOST_EXTRA_WORK) : 0)) * 1e9;
     return (uint64_t)MAX(allowed - (double)used_ns, 0);
 }

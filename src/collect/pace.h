@@ -30,5 +30,6 @@ double pace_thinning(const struct pace *pace);
 uint64_t pace_cost(uint64_t held_ns, uint64_t modelling_ns);
 
 /** How long code may yet be translated ahead of need, once modelling and translating have used
- * `used_ns` of CPU time in a run that has lasted `elapsed_ns`. */
-uint64_t pace_spare_ns(double speed_up, uint64_t elapsed_ns, uint64_t used_ns);
+ * `used_ns` of CPU time in a run that has lasted `elapsed_ns`. It is longer while bursts are
+ * `hindered` by new code. */
+uint64_t pace_spare_ns(double speed_up, uint64_t elapsed_ns, uint64_t used_ns, bool hindered);

@@ -36,9 +36,10 @@ TEST(on_one_cpu_the_work_between_bursts_counts_too)
 
 TEST(translating_ahead_has_a_budget_that_grows_slower_than_the_run)
 {
-    assert_between((double)pace_spare_ns(1, 5 * SECOND, 0) / (5.0 * SECOND), 0.1, 0.14);
-    assert_between((double)pace_spare_ns(1, 600 * SECOND, 0) / (600.0 * SECOND), 0.02, 0.04);
-    assert_int_equal(pace_spare_ns(1, 5 * SECOND, SECOND), 0);
+    assert_between((double)pace_spare_ns(1, 5 * SECOND, 0, false) / (5.0 * SECOND), 0.1, 0.14);
+    assert_between((double)pace_spare_ns(1, 600 * SECOND, 0, false) / (600.0 * SECOND), 0.02, 0.04);
+    assert_int_equal(pace_spare_ns(1, 5 * SECOND, SECOND, false), 0);
+    assert_between((double)pace_spare_ns(1, 5 * SECOND, SECOND, true), 0.1e9, 0.2e9);
 }
 
 TEST(a_burst_that_is_slow_to_model_counts_as_longer)
