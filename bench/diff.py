@@ -31,13 +31,13 @@ def false_alarms(runs: list[Path]) -> tuple[int, int]:
     return sum(map(bool, alarms)), len(alarms)
 
 
-def puts_cause_first(case: Case, slow: Path, fixed: Path) -> bool:
+def puts_cause_first(case: Case, slow: Path, fixed: Path) -> tuple[bool, bool]:
+    """Whether it is first, and whether it is marked too."""
     first: Json = next(iter(read("diff", slow, fixed)["findings"]), {})
-    right = (first.get("function") == case.name and first["cause"] in case.causes
-             and first["verdict"] == "faster")
+    right = first.get("function") == case.name and first["cause"] in case.causes
     words = " ".join(str(first.get(key)) for key in ("cause", "function", "verdict"))
     print(f"{case.name:14} {words:45}{' *'[not right]} ", end="")
-    return right
+    return right, right and first["verdict"] == "faster"
 
 
 def main() -> None:
@@ -63,7 +63,8 @@ def main() -> None:
             right.append(puts_cause_first(case, runs[0], fixed))
             alarms.append(false_alarms(runs))
     if right:
-        print(f"the removed cause is first in {sum(right)} of {len(right)}")
+        first, marked = map(sum, zip(*right))
+        print(f"the removed cause is first in {first} of {len(right)}, and marked in {marked}")
     print("something is flagged in {} of {} pairs of reruns".format(*map(sum, zip(*alarms))))
 
 

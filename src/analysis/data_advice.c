@@ -140,7 +140,7 @@ static void describe(const struct subject *subject, GString *evidence)
     if (subject->stride)
         g_string_append_printf(evidence, ", with a stride of %" PRId64 " bytes", subject->stride);
     if (is_sparse(subject))
-        g_string_append_printf(evidence, ", using about %.0f of each line's %d",
+        g_string_append_printf(evidence, ", using about %.0f of each line's %d bytes",
                                subject->figures.line_bytes, LINE);
     if (subject->figures.remote >= MOST)
         g_string_append_printf(evidence, ", %.0f%% of it on another memory node",

@@ -203,6 +203,11 @@ static void judge_classes(struct diff *diff, const struct noise *noise)
         noise_judge(noise, class,
                     (struct doubt){NULL, noise_spread(diff, NULL), CLASS_ERROR * sqrt(variance)});
     }
+    // Time that only one side could explain is no change in the program.
+    double unaccounted = fabs(diff->classes[CLASS_UNEXPLAINED].difference);
+    for (struct change *class = diff->classes; class < diff->classes + CLASS_COUNT; class ++)
+        if (fabs(class->difference) < class->noise + unaccounted)
+            change_confirm(class, &(struct change){.verdict = DIFF_WITHIN_NOISE});
 }
 
 static void judge(struct diff *diff, const struct noise *noise)

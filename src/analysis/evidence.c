@@ -124,8 +124,8 @@ static void memory_bandwidth(struct words *words, const struct facts *facts)
                                &words->data_advice))
         sparse = false;
     if (sparse)
-        say(words, ", with a stride of %.0f bytes, using about %.0f of each line's 64", stride,
-            used);
+        say(words, ", with a stride of %.0f bytes, using about %.0f of each line's 64 bytes",
+            stride, used);
     words->advice = sparse
                         ? "keep the fields that this loop uses in an array of their own, so that "
                           "every byte fetched is used"

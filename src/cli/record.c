@@ -151,7 +151,8 @@ static const struct argp_option OPTIONS[] = {
      "libstallmap: names or paths, with commas and *",
      0},
     {"frequency", 'F', "HZ", 0,
-     "Samples for each second of CPU time (default 997; through ptrace, 499; with --exact, 199)",
+     "Samples for each second of CPU time, up to 20000 (default 997; through ptrace, 499; with "
+     "--exact, 199)",
      0},
     {"events", 'e', "EVENTS", 0,
      "Also sample these, named as for `stat -e`. Reports then weigh the first in place of time, "

@@ -72,7 +72,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 static const struct argp_option OPTIONS[] = {
     {"budget", KEY_BUDGET, "SECONDS", 0,
      "Start no run that would end after this long (default 10, stretched for the fewest runs that "
-     "give an answer, and up to 30 for a comparison that noise leaves open)",
+     "give an answer, and by `compare` up to 30 if noise leaves it open)",
      0},
     {"runs", KEY_RUNS, "N", 0, "Time each just this often, however long it takes", 0},
     {"timeout", KEY_TIMEOUT, "SECONDS", 0,

@@ -11,9 +11,10 @@ enum {
     /* Once bursts have taken this long in all, periods grow in proportion. Their total is then the
      * square root of the run's length, times a constant. */
     THINNING_NS = 40000000,
+    ENOUGH_NS = 100000000, /* for a first answer; beyond it they thin out further */
 };
 
-static const double MODELLING_TO_HOLDING = 2.2;
+static const double MOST_FURTHER_THINNING = 1.7, MODELLING_TO_HOLDING = 2.2;
 /* After t seconds, modelling and translating may have used WORK_ROOT √t + WORK_SHARE t seconds. */
 static const double WORK_ROOT = 0.24, WORK_SHARE = 0.02;
 /* A large program gets that twice over, up to this many seconds more. With less, bursts meet too
@@ -22,7 +23,8 @@ static const double MOST_EXTRA_WORK = 0.5;
 
 double pace_thinning(const struct pace *pace)
 {
-    return MAX(pace->spent_ns / pace->speed_up / THINNING_NS, 1);
+    double spent = pace->spent_ns / pace->speed_up;
+    return MAX(spent / THINNING_NS, 1) * CLAMP(pow(spent / ENOUGH_NS, 2), 1, MOST_FURTHER_THINNING);
 }
 
 uint64_t pace_next(struct pace *pace, uint64_t start, uint64_t length, uint64_t now, bool spare_cpu)

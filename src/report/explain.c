@@ -31,7 +31,7 @@ static void print_entry(struct page *page, const struct term *term)
 {
     page_tab(page, INDENT);
     page_put(page, STYLE_CODE, "%s", term->name);
-    page_tab(page, SUMMARY_COLUMN);
+    page_tab(page, MAX(SUMMARY_COLUMN, page->column + 1));
     page_paragraph(page, SUMMARY_COLUMN, STYLE_PLAIN, "%s", term->summary);
 }
 

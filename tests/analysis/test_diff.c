@@ -400,6 +400,24 @@ TEST(a_finding_changes_only_with_measured_time)
     g_free(text_of(pair->diff, 80));
 }
 
+TEST(a_class_is_not_marked_for_time_that_one_side_could_not_explain)
+{
+    for (int explained = 0; explained < 2; explained++) {
+        AUTO(pair) pair = pair_create();
+        tell(pair, "main;work", 1000, 1000);
+        stage(pair);
+        pair->scene[SIDE_A]->diagnosis.topdown =
+            (struct topdown){true, .share = {[CLASS_RETIRING] = 0.1, [CLASS_MEMORY_BOUND] = 0.9}};
+        struct topdown *after = &pair->scene[SIDE_B]->diagnosis.topdown;
+        *after = (struct topdown){true, .share = {[CLASS_RETIRING] = 0.1}};
+        after->share[explained ? CLASS_CORE_BOUND : CLASS_UNEXPLAINED] = 0.9;
+        const struct change *classes = compare(pair)->classes;
+        assert_int_equal(classes[CLASS_MEMORY_BOUND].verdict,
+                         explained ? DIFF_FASTER : DIFF_WITHIN_NOISE);
+        assert_int_equal(classes[CLASS_UNEXPLAINED].verdict, DIFF_WITHIN_NOISE);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -419,6 +437,7 @@ int main(void)
         cmocka_unit_test(a_slower_clock_is_told_from_more_cycles),
         cmocka_unit_test(files_that_weigh_events_are_compared_in_events_or_else_in_shares),
         cmocka_unit_test(a_finding_changes_only_with_measured_time),
+        cmocka_unit_test(a_class_is_not_marked_for_time_that_one_side_could_not_explain),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -356,7 +356,7 @@ TEST(advice_follows_from_the_layout)
     g_autofree char *split = advice_for(scan, CAUSE_MEMORY_BANDWIDTH);
     assert_shows(split, "field value (offset 200) of struct record");
     assert_shows(split,
-                 "stride of 256 bytes, using about 8 of each line's 64: split struct record");
+                 "stride of 256 bytes, using about 8 of each line's 64 bytes: split struct record");
 
     add_loads(
         columns,

@@ -20,18 +20,18 @@ static double traced_share(uint64_t run, uint64_t length, uint64_t after, bool s
 TEST(nine_tenths_of_the_time_stay_native)
 {
     assert_between(traced_share(2 * SECOND, 5 * MS, 0, true), 0.05, 0.07);
-    assert_between(traced_share(5 * SECOND, 40 * MS, 0, true), 0.04, 0.06);
+    assert_between(traced_share(5 * SECOND, 40 * MS, 0, true), 0.03, 0.05);
 }
 
 TEST(bursts_thin_out_in_a_long_run)
 {
-    assert_between(traced_share(60 * SECOND, 5 * MS, 0, true), 0.01, 0.013);
-    assert_between(traced_share(6000 * SECOND, 5 * MS, 0, true), 0.001, 0.0013);
+    assert_between(traced_share(60 * SECOND, 5 * MS, 0, true), 0.007, 0.01);
+    assert_between(traced_share(6000 * SECOND, 5 * MS, 0, true), 0.0007, 0.001);
 }
 
 TEST(on_one_cpu_the_work_between_bursts_counts_too)
 {
-    assert_between(traced_share(5 * SECOND, 5 * MS, 10 * MS, false) * 3, 0.06, 0.085);
+    assert_between(traced_share(5 * SECOND, 5 * MS, 10 * MS, false) * 3, 0.055, 0.085);
 }
 
 TEST(translating_ahead_has_a_budget_that_grows_slower_than_the_run)
