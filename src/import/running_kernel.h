@@ -8,6 +8,7 @@
 struct running_kernel {
     const struct host *host;
     GThread *reader;
+    int busy_cpu;            /* with the first pass */
     char *text;              /* of /proc/kallsyms, or NULL */
     struct symbols *symbols; /* NULL if their addresses are hidden; a caller may take them */
 };
