@@ -66,7 +66,7 @@ def simulate(work: Path, options: Options) -> None:
         return ["valgrind", f"--tool={tool}", f"--{tool}-out-file={work / tool}", *more, *command]
 
     os.environ["PYTHONMALLOC"] = "malloc"
-    program, = real_programs(work, ["python3"], 1)
+    program, = real_programs(work, ["python3"], 0.3)
     command = program.command
     ways: Ways = {
         "native": lambda: command,

@@ -3,5 +3,5 @@
 
 #include "binary/symbols.h"
 
-/** A sealed table, or NULL if the text hides the addresses. */
-struct symbols *kallsyms_parse(const char *text);
+/** A sealed table, or NULL if the text hides the addresses. Overwrites the text. */
+struct symbols *kallsyms_parse(char *text);

@@ -8,7 +8,6 @@ sources += files(
   'perf_stacks.c',
   'perf_stream.c',
   'perf_tasks.c',
-  'running_kernel.c',
   'simpleperf.c',
   'perf_stat.c',
   'perf_stat_line.c',

@@ -231,34 +231,32 @@ static uint64_t listed_address(const char *kallsyms, const char *symbol)
     return line ? g_ascii_strtoull(line, NULL, 16) : 0;
 }
 
-/** Takes the symbols of a list, which may be NULL. The kernel's mapping is named after one symbol,
- * and has its address for an offset: that tells how far this boot moved the kernel from the list's.
- */
-static struct symbols *relocated_symbols(struct symbols *symbols, const char *text,
-                                         const struct perf_mapping *mapping, bool may_move)
+/** Takes the text, which may be NULL. The kernel's mapping is named after one symbol, and has its
+ * address for an offset: that tells how far this boot moved the kernel from the list's. */
+static struct symbols *relocated_symbols(char *text, const struct perf_mapping *mapping,
+                                         bool may_move)
 {
-    AUTO(symbols) table = symbols;
-    uint64_t listed = table ? listed_address(text, mapping->path + strlen(KERNEL)) : 0;
+    g_autofree char *kallsyms = text;
+    uint64_t listed = text ? listed_address(text, mapping->path + strlen(KERNEL)) : 0;
     if (!listed || !mapping->offset || (listed != mapping->offset && !may_move))
         return NULL;
-    return listed == mapping->offset ? g_steal_pointer(&table)
-                                     : moved_symbols(table, mapping->offset - listed);
+    AUTO(symbols) table = kallsyms_parse(kallsyms);
+    if (!table || listed == mapping->offset)
+        return g_steal_pointer(&table);
+    return moved_symbols(table, mapping->offset - listed);
 }
 
 static struct symbols *kernel_symbols(const struct perf_binaries *binaries,
                                       const struct perf_mapping *mapping, const char *id)
 {
     struct symbols *symbols = NULL;
-    struct running_kernel *running = binaries->places.kernel;
-    if (*id ? is_running_kernel(binaries, id) : !is_from_elsewhere(binaries)) {
-        running_kernel_finish(running);
+    if (*id ? is_running_kernel(binaries, id) : !is_from_elsewhere(binaries))
         symbols =
-            relocated_symbols(g_steal_pointer(&running->symbols), running->text, mapping, *id);
-    }
+            relocated_symbols(host_read(binaries->places.host, "/proc/kallsyms"), mapping, *id);
     g_autofree char *cached = cache_entry(binaries, id, "kallsyms");
-    g_autofree char *text = NULL;
+    char *text = NULL;
     if (!symbols && cached && g_file_get_contents(cached, &text, NULL, NULL))
-        symbols = relocated_symbols(kallsyms_parse(text), text, mapping, true);
+        symbols = relocated_symbols(text, mapping, true);
     return symbols;
 }
 

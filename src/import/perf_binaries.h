@@ -5,12 +5,10 @@
 
 #include "collect/modules.h"
 #include "import/perf_header.h"
-#include "import/running_kernel.h"
 
 struct perf_places {
-    const struct host *host;       /* mapped files are looked for under its root */
-    const char *cache;             /* perf's build-id cache, or NULL */
-    struct running_kernel *kernel; /* set by perf_data_read */
+    const struct host *host; /* mapped files are looked for under its root */
+    const char *cache;       /* perf's build-id cache, or NULL */
 };
 
 struct perf_binaries {

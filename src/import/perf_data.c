@@ -12,7 +12,6 @@
 enum {
     MISC_DROPPED_BY_FILTER = 1 << 15, /* of a LOST_SAMPLES record */
     FORMAT_LOST = 1 << 4,
-    LARGE_FILE_BYTES = 32 << 20,
     EVENTS_IN_A_NOTICE = 4,
     LONGEST_EVENT_NAME = 60,
 };
@@ -269,8 +268,6 @@ static struct error *import_all(struct import *import, int fd, const char *name,
                                 const struct perf_places *places, const struct event_sink *sink)
 {
     TRY(open_parts(import, fd, name));
-    if (import->header->data_end - import->header->data_start >= LARGE_FILE_BYTES)
-        running_kernel_begin(places->kernel);
     survey_parts(import);
     struct perf_header *header = import->header;
     if (!header->events->len)
@@ -298,10 +295,7 @@ struct error *perf_data_read(int fd, const char *name, const struct perf_places 
 {
     struct import import = {.parts = g_array_new(false, false, sizeof(struct part))};
     g_array_set_clear_func(import.parts, part_clear);
-    struct running_kernel kernel = {.host = places->host};
-    struct perf_places all_places = {places->host, places->cache, &kernel};
-    struct error *error = import_all(&import, fd, name, &all_places, sink);
-    running_kernel_deinit(&kernel);
+    struct error *error = import_all(&import, fd, name, places, sink);
     *damaged = import.damaged;
     g_clear_pointer(&import.header, perf_header_destroy);
     g_array_unref(import.parts);
