@@ -65,8 +65,7 @@ def simulate(work: Path, options: Options) -> None:
     def valgrind(tool: str, command: Command, *more: str) -> Command:
         return ["valgrind", f"--tool={tool}", f"--{tool}-out-file={work / tool}", *more, *command]
 
-    os.environ["PYTHONMALLOC"] = "malloc"
-    program, = real_programs(work, ["python3"], 0.3)
+    program, = real_programs(work, ["sqlite3"], 0.5)
     command = program.command
     ways: Ways = {
         "native": lambda: command,
@@ -81,9 +80,8 @@ def simulate(work: Path, options: Options) -> None:
         "DHAT": lambda: valgrind("dhat", command),
         "heaptrack": lambda: ["heaptrack", "-o", work / "heaptrack", *command],
     }
-    print_ratios("Causes, counts and the heap of python3",
-                 run_rounds(ways, min(options.rounds, SLOW_TOOL_ROUNDS)), "native")
-    del os.environ["PYTHONMALLOC"]
+    print_ratios("Causes, counts and the heap of sqlite3",
+                 run_rounds(ways, min(options.rounds, SLOW_TOOL_ROUNDS), program.stdin), "native")
 
 
 def predict(work: Path, options: Options) -> None:
