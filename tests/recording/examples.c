@@ -266,6 +266,20 @@ static void put_reading(GString *text, const struct event_reading *reading)
         NUMBERS(reading->values[i]);
 }
 
+static void put_path(GString *text, const struct event_path *path)
+{
+    NUMBERS(path->function, path->count);
+    for (size_t i = 0; i < path->run_count; i++)
+        NUMBERS(path->runs[i].first, path->runs[i].last);
+}
+
+static void put_location(GString *text, const struct event_location *location)
+{
+    NUMBERS(location->id, location->function, location->address);
+    for (size_t i = 0; i < location->frame_count; i++)
+        put_frame(text, &location->frames[i]);
+}
+
 static void describe(void *context, const struct event *e)
 {
     GString *text = context;
@@ -297,9 +311,7 @@ static void describe(void *context, const struct event *e)
         NUMBERS(e->function.id, e->function.module, e->function.address, e->function.size);
         break;
     case EVENT_LOCATION:
-        NUMBERS(e->location.id, e->location.function, e->location.address);
-        for (size_t i = 0; i < e->location.frame_count; i++)
-            put_frame(text, &e->location.frames[i]);
+        put_location(text, &e->location);
         break;
     case EVENT_LATE_NAME:
         NUMBERS(e->late_name.location, e->late_name.function);
@@ -327,9 +339,7 @@ static void describe(void *context, const struct event *e)
                 e->end.detached);
         break;
     case EVENT_PATH:
-        NUMBERS(e->path.function, e->path.count);
-        for (size_t i = 0; i < e->path.run_count; i++)
-            NUMBERS(e->path.runs[i].first, e->path.runs[i].last);
+        put_path(text, &e->path);
         break;
     case EVENT_RATE:
         put_rate(text, &e->rate);
