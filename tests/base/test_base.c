@@ -3,6 +3,7 @@
 #include "base/reader.h"
 #include "base/scope.h"
 #include "base/spelling.h"
+#include "base/system_path.h"
 #include "base/table.h"
 #include "test.h"
 
@@ -121,6 +122,13 @@ TEST(a_paged_table_keeps_keys_of_one_page_and_of_many_apart)
     paged_table_deinit(&table);
 }
 
+TEST(the_standard_libraries_sources_are_not_the_programs_own)
+{
+    assert_true(is_system_path("/usr/include/c++/12/bits/stl_tree.h"));
+    assert_true(is_system_path("/rustc/59807616e/library/alloc/src/alloc.rs"));
+    assert_false(is_system_path("/home/me/rustc/main.rs"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -131,6 +139,7 @@ int main(void)
         cmocka_unit_test(only_what_could_control_a_terminal_is_replaced),
         cmocka_unit_test(a_slip_of_the_finger_is_close),
         cmocka_unit_test(a_paged_table_keeps_keys_of_one_page_and_of_many_apart),
+        cmocka_unit_test(the_standard_libraries_sources_are_not_the_programs_own),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
