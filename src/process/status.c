@@ -55,11 +55,16 @@ bool status_read(const struct host *host, pid_t tid, struct thread_status *out)
     return true;
 }
 
+bool status_drops_child_signal(const struct thread_status *status)
+{
+    // With SIG_IGN, as against the default action, the kernel raises none.
+    return !signals_have(status->caught | status->blocked | status->ignored, SIGCHLD);
+}
+
 bool status_expects_idle_signal(const struct host *host, pid_t tid,
                                 const struct thread_status *status)
 {
-    // With SIG_IGN, as against the default action, the kernel raises none.
-    if (signals_have(status->caught | status->blocked | status->ignored, SIGCHLD))
+    if (!status_drops_child_signal(status))
         return false;
     g_autofree char *children = host_read(host, "/proc/%d/task/%d/children", tid, tid);
     struct thread_status child;

@@ -31,6 +31,9 @@ static inline bool signals_have(uint64_t set, int signal)
     return set >> (signal - 1) & 1;
 }
 
+/** Whether the SIGCHLD of a child's end would be dropped, but kept if the thread were traced. */
+bool status_drops_child_signal(const struct thread_status *status);
+
 /** Whether a child of this thread could raise a SIGCHLD that is dropped unless it is traced. */
 bool status_expects_idle_signal(const struct host *host, pid_t tid,
                                 const struct thread_status *status);

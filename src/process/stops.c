@@ -127,7 +127,7 @@ static const struct stopped *collect(struct stops *stops, pid_t tid)
 {
     uint64_t start = clock_now() - (own_queued_ns(stops) - stops->queued_ns);
     struct tracee tracee = {.tid = tid, .timer = -1};
-    if (tracee_poll(&tracee) == STOP_NONE)
+    if (tracee_await(&tracee, 0) == STOP_NONE)
         return NULL;
     struct stopped *stopped = &stops->stopped;
     stopped->tid = tid;

@@ -9,6 +9,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/ptrace.h>
 #include <sys/user.h>
 
 enum stop {
@@ -21,34 +22,41 @@ enum stop {
     STOP_GONE,
 };
 
+enum {
+    MAX_BREAKPOINTS = 4 /* as an x86 core has */
+};
+
 struct tracee {
     pid_t tid;
     int timer;        /* counts the thread's CPU time: a perf event, or else its schedstat */
     bool interrupted; /* it was stopped with no perf event */
     int signal;       /* delivered on release */
+    int breakpoints[MAX_BREAKPOINTS]; /* the perf events that caught it, if the timer did not */
+    unsigned breakpoint_count;
     enum stop stop;
     struct user_regs_struct regs; /* read at each stop, and written back on resuming */
 };
 
-/** Attaches, and stops the thread by raising `signal` while it runs in user mode, so that no system
- * call is broken; without perf events it interrupts the thread, and mends any call that this
- * broke. `tracee->stop` is STOP_ASKED if that worked. Fails when it is not permitted.
- * Call tracee_release in either case. */
-struct error *tracee_catch(struct tracee *tracee, const struct host *host, pid_t tid, int signal);
+/** Waits for a stop of a thread that is attached, and sets `stop`. */
+enum stop tracee_await(struct tracee *tracee, uint64_t timeout_ns);
 
-/** Attaches to a thread that sleeps in a call which can be restarted unnoticed, and stops it.
- * Only on x86-64, like tracee_run. */
-void tracee_catch_sleeper(struct tracee *tracee, const struct host *host, pid_t tid);
+/** Stops it wherever it is; after an exec, at the new program's first instruction. */
+void tracee_interrupt(struct tracee *tracee);
 
-/** Sets `stop` for a thread that is attached already. Never waits. */
-enum stop tracee_poll(struct tracee *tracee);
+/** Lets it go on from `regs`, with `signal`. */
+bool tracee_resume(struct tracee *tracee, enum __ptrace_request how);
 
 /** Runs the thread until it stops or `timeout_ns` passes. A system call stops it and is skipped, so
- * it must run only code that makes none in earnest. */
-enum stop tracee_run(struct tracee *tracee, uint64_t timeout_ns);
+ * it must run only code that makes none in earnest. For the first `polling_ns` the caller keeps its
+ * CPU, which halves the cost of an early stop. Only on x86-64. */
+enum stop tracee_run(struct tracee *tracee, uint64_t timeout_ns, uint64_t polling_ns);
 
 /** Runs the thread to the next entry to or exit from a system call. */
 enum stop tracee_step_syscall(struct tracee *tracee);
+
+/** The path of its program, which the caller frees. NULL, with errno, if it has none or we may not
+ * know. */
+char *tracee_executable(const struct tracee *tracee);
 
 /** Writes `regs` back now, so that they hold even if the tracer dies. */
 bool tracee_store(const struct tracee *tracee);

@@ -169,7 +169,7 @@ TEST(a_call_that_a_handler_broke_stays_broken_at_every_later_stop)
     assert_int_equal(ptrace(PTRACE_SEIZE, child.pid, 0, PTRACE_O_TRACESYSGOOD), 0);
     kill(child.pid, SIGUSR1);
     struct tracee tracee = {.tid = child.pid, .timer = -1};
-    while (tracee_poll(&tracee) == STOP_NONE)
+    while (tracee_await(&tracee, 0) == STOP_NONE)
         g_usleep(100);
     struct user_regs_struct own;
     mend_call(&tracee, host_real(), &own);
@@ -237,7 +237,7 @@ static bool keeps_set_uid(bool mend)
     if (ptrace(PTRACE_SEIZE, child.pid, 0, PTRACE_O_TRACESYSGOOD) < 0 ||
         ptrace(PTRACE_INTERRUPT, child.pid, 0, 0) < 0 || write(child.fd, "", 1) != 1)
         abort();
-    while (tracee_poll(&tracee) == STOP_NONE)
+    while (tracee_await(&tracee, 0) == STOP_NONE)
         g_usleep(100);
     while (tracee.stop != STOP_GONE && !has_run_exec(&tracee))
         tracee_step_syscall(&tracee);

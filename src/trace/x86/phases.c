@@ -42,7 +42,7 @@ static enum stop run_once(struct run *run, uint64_t entry, uint64_t timeout_ns)
     struct user_regs_struct *regs = &phases->tracee->regs;
     regs->rip = entry;
     regs->gs_base = phases->cache->arenas.control;
-    enum stop stop = tracee_run(phases->tracee, timeout_ns);
+    enum stop stop = tracee_run(phases->tracee, timeout_ns, 0);
     run->resumes++;
     // If the state cannot be read, the thread is left to find its own way out.
     bool recovered =

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "host/elbow_room.h"
 #include "host/priority.h"
+#include "process/catch.h"
 #include "trace/eligible.h"
 #include "trace/x86/replay.h"
 #include "trace/x86/withdraw.h"
@@ -252,7 +253,7 @@ static void supervise(void *pointer)
     // Translating on the thread's own CPU would empty the caches that the burst is to observe.
     elbow_room_step_aside(&tracer->room, status_cpu(tracer->host, (pid_t)tracer->burst->tid));
     struct error *error =
-        tracee_catch(&tracer->tracee, tracer->host, (pid_t)tracer->burst->tid, tracer->signal);
+        catch_running(&tracer->tracee, tracer->host, (pid_t)tracer->burst->tid, tracer->signal);
     if (error)
         refuse_on_error(tracer, error);
     if (tracer->tracee.stop == STOP_ASKED) {
@@ -275,6 +276,18 @@ static void supervise(void *pointer)
     tracee_release(&tracer->tracee);
 }
 
+/** Why a thread may not be held just now, or NULL. The reason is likely to recur. */
+static const char *check_holding(struct tracer *tracer, const struct thread_status *status)
+{
+    uint32_t tid = tracer->burst->tid;
+    const char *reason = eligible_to_hold(tracer->host, (pid_t)tid, status, &tracer->own);
+    if (reason) {
+        *table_at(&tracer->process->wary_until, tid) = clock_now() + WARY_NS;
+        refuse(tracer, "Some of ", reason);
+    }
+    return reason;
+}
+
 /** Looks at all that can change while a thread runs. False: leave it alone. */
 static bool check_running(struct tracer *tracer, const struct thread_status *status)
 {
@@ -290,14 +303,11 @@ static bool check_running(struct tracer *tracer, const struct thread_status *sta
         return false;
     }
     tracer->signal = eligible_signal(status, &process->image.regions);
-    reason = eligible_to_hold(tracer->host, tid, status, &tracer->own);
-    if (reason)
-        *table_at(&process->wary_until, (uint64_t)tid) = clock_now() + WARY_NS;
-    else if (!tracer->signal)
-        reason = "a thread blocks every signal that could stop it safely";
-    if (reason)
-        refuse(tracer, "Some of ", reason);
-    return !reason && clock_now() > table_get(&process->wary_until, (uint64_t)tid);
+    if (check_holding(tracer, status))
+        return false;
+    if (!tracer->signal)
+        refuse(tracer, "Some of ", "a thread blocks every signal that could stop it safely");
+    return tracer->signal && clock_now() > table_get(&process->wary_until, (uint64_t)tid);
 }
 
 void tracer_take(struct tracer *tracer, uint32_t pid, uint32_t tid, struct burst *burst)
@@ -313,8 +323,11 @@ void tracer_take(struct tracer *tracer, uint32_t pid, uint32_t tid, struct burst
     burst->threaded = status.threads > 1;
     if (process->refusal)
         refuse(tracer, ALL_OF_IT, process->refusal);
-    else if (check_running(tracer, &status))
-        tracee_supervise(supervise, tracer);
+    if (process->refusal || !check_running(tracer, &status))
+        return;
+    tracee_supervise(supervise, tracer);
+    if (!tracer->phases.tracee && status_read(tracer->host, (pid_t)tid, &status))
+        check_holding(tracer, &status);
 }
 
 void tracer_withdraw(struct tracer *tracer)

@@ -1,6 +1,7 @@
 #include "trace/x86/withdraw.h"
 
 #include "base/clock.h"
+#include "process/catch.h"
 #include "process/family.h"
 #include "process/sleeper.h"
 #include "trace/eligible.h"
@@ -48,9 +49,9 @@ static void supervise(void *pointer)
     struct tracee *tracee = cache->arenas.injector.tracee;
     int signal = eligible_signal(&attempt->status, &cache->blocks.image->regions);
     if (attempt->status.running && signal)
-        error_destroy(tracee_catch(tracee, attempt->host, attempt->tid, signal));
+        error_destroy(catch_running(tracee, attempt->host, attempt->tid, signal));
     else
-        tracee_catch_sleeper(tracee, attempt->host, attempt->tid);
+        catch_sleeping(tracee, attempt->host, attempt->tid);
     if (tracee->stop == STOP_ASKED && tracee->regs.cs == USER_CODE_SEGMENT && is_due(cache) &&
         !tracee_is_in_sequence(tracee, cache->arenas.injector.memory))
         unmap(attempt);

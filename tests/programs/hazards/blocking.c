@@ -86,6 +86,35 @@ HAZARD(timeouts_in_another_thread)
     pthread_join(waiter, NULL);
 }
 
+/* A fork that is under way as the tracer attaches is not reported to it. Each process is a new
+ * trial, as the tracer soon learns to keep off one. */
+HAZARD(timeouts_during_slow_forks)
+{
+    enum {
+        TRIALS = 12,
+        FORKS = 12,
+        MAPPINGS = 2000
+    };
+    char *pages = map_pages(2 * (size_t)MAPPINGS, PROT_READ);
+    for (size_t i = 0; i < MAPPINGS; i++)
+        mprotect(pages + 2 * i * PAGE, PAGE, PROT_NONE);
+    for (unsigned trial = 0; trial < TRIALS; trial++) {
+        pid_t parent = fork();
+        if (parent) {
+            CHECK(await_child(parent) == 0);
+            continue;
+        }
+        start_thread(keep_timing_out, NULL);
+        for (unsigned i = 0; i < FORKS; i++) {
+            if (fork() == 0)
+                _exit(0);
+            while (waitpid(-1, NULL, WNOHANG) == 0)
+                continue;
+        }
+        _exit(0);
+    }
+}
+
 static void *drain_slowly(void *unused)
 {
     char message[MESSAGE];

@@ -1,0 +1,229 @@
+#include "process/catch.h"
+
+#include "base/clock.h"
+#include "base/scope.h"
+#include "process/abi.h"
+#include "process/activity.h"
+#include "process/mend.h"
+#include "process/ptrace.h"
+#include "process/sleeper.h"
+#include "process/trigger.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+
+enum {
+    CATCH_PATIENCE_NS = 1000000,
+    CATCH_EXTENSIONS = 4, /* for a thread that is busy in the kernel, or waits for a CPU */
+    HANDLER_PATIENCE_NS = 1000000000,
+    OPTIONS = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXIT,
+    /* A child born while the thread is attached is held, so that its end raises no signal yet. */
+    CATCH_OPTIONS = OPTIONS | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK,
+    SECOND_GLANCE_US = 100,
+};
+
+static bool seize(const struct tracee *tracee, uintptr_t options)
+{
+    return ptrace_request(PTRACE_SEIZE, tracee->tid, 0, options) == 0;
+}
+
+/* A traced thread is woken even by a signal that it ignores. A call that this broke began only a
+ * moment ago, as the thread was running when it was attached. Such a thread is not held. */
+static void settle(struct tracee *tracee, const struct host *host)
+{
+    if (tracee->stop == STOP_NONE || tracee->stop == STOP_GONE)
+        return;
+    struct user_regs_struct own;
+    mend_call(tracee, host, &own);
+    if (tracee->stop == STOP_FAULT || abi_call(tracee->tid, &own).number >= 0)
+        tracee->stop = STOP_SIGNAL;
+}
+
+/* The caller has looked, but what came since can take long enough for a child to be born. */
+static bool endangers_others(const struct tracee *tracee, const struct host *host)
+{
+    struct thread_status status;
+    return status_read(host, tracee->tid, &status) && status.threads > 1 &&
+           status_expects_idle_signal(host, tracee->tid, &status);
+}
+
+static bool take_glance(const struct tracee *tracee, const struct host *host, struct glance *glance)
+{
+    return activity_read(tracee->timer, &glance->activity) &&
+           status_read(host, tracee->tid, &glance->status);
+}
+
+static bool is_working(const struct tracee *tracee, const struct host *host)
+{
+    struct glance before, now;
+    if (!take_glance(tracee, host, &before))
+        return false;
+    if (glance_is_on_cpu(&before))
+        return true;
+    // It may be waiting for this very CPU.
+    g_usleep(SECOND_GLANCE_US);
+    return take_glance(tracee, host, &now) && glance_is_working(&before, &now);
+}
+
+static struct error *catch_by_interrupt(struct tracee *tracee, const struct host *host)
+{
+    tracee->interrupted = true;
+    tracee->timer = activity_open(host, tracee->tid);
+    if (tracee->timer < 0)
+        return error_from_errno("cannot read the CPU time of its threads");
+    if (!is_working(tracee, host) || endangers_others(tracee, host))
+        return NULL;
+    if (!seize(tracee, OPTIONS))
+        return error_from_errno("cannot use ptrace on it");
+    tracee_interrupt(tracee);
+    settle(tracee, host);
+    return NULL;
+}
+
+static void await_trigger(struct tracee *tracee, const struct host *host)
+{
+    struct thread_status status;
+    for (int i = 0; tracee_await(tracee, CATCH_PATIENCE_NS) == STOP_NONE && i < CATCH_EXTENSIONS;
+         i++)
+        if (!status_read(host, tracee->tid, &status) || status.state == 'S')
+            return;
+}
+
+/* Once the signal is raised, letting the thread go would hand it to the program's handler. */
+static void await_raised_signal(struct tracee *tracee, const struct host *host, int signal)
+{
+    struct thread_status status;
+    for (uint64_t deadline = clock_now() + HANDLER_PATIENCE_NS;
+         (tracee->stop == STOP_NONE || tracee->signal) && clock_now() < deadline &&
+         status_read(host, tracee->tid, &status) &&
+         signals_have(status.pending & status.caught, signal);) {
+        if (tracee->signal) {
+            settle(tracee, host);
+            tracee_resume(tracee, PTRACE_CONT);
+        }
+        tracee_await(tracee, CATCH_PATIENCE_NS);
+    }
+}
+
+/* A thread that is left to be detached unstopped could yet have a call broken, with nobody to mend
+ * it. That is worth a stop only if a signal is due, or is to be expected and would not then go to
+ * another thread. */
+static bool is_signal_likely(const struct tracee *tracee, const struct host *host)
+{
+    struct thread_status status;
+    return status_read(host, tracee->tid, &status) &&
+           ((status.threads == 1 && status_expects_idle_signal(host, tracee->tid, &status)) ||
+            (status_read(host, tracee->tid, &status) && (status.pending & ~status.blocked)));
+}
+
+/* An exec that is under way has lost its privileges already. Attaching again fails, but only once
+ * any such exec has changed the executable. */
+static bool is_in_exec(const struct tracee *tracee, const char *program)
+{
+    seize(tracee, 0);
+    g_autofree char *now = tracee_executable(tracee);
+    return g_strcmp0(now, program) != 0;
+}
+
+/* Waits until the thread runs in user mode, without stopping it. The signal stays blocked, and goes
+ * with the calling thread. */
+static bool await_user_mode(struct tracee *tracee, const struct host *host)
+{
+    sigset_t awaited;
+    sigemptyset(&awaited);
+    sigaddset(&awaited, SIGIO);
+    sigaddset(&awaited, SIGCHLD);
+    pthread_sigmask(SIG_BLOCK, &awaited, NULL);
+    AUTO_FD int timer = trigger_on_time(host, tracee->tid, (struct recipient){gettid(), SIGIO});
+    if (timer < 0 || ioctl(timer, PERF_EVENT_IOC_REFRESH, 1) < 0)
+        return false;
+    int signal = SIGCHLD;
+    for (uint64_t deadline = clock_now() + CATCH_PATIENCE_NS;
+         signal == SIGCHLD && clock_now() < deadline && tracee_await(tracee, 0) == STOP_NONE;)
+        signal = sigtimedwait(&awaited, NULL, &(struct timespec){.tv_nsec = CATCH_PATIENCE_NS});
+    return signal == SIGIO;
+}
+
+/* A fork that began before the attach is not reported, and its child is listed only at its end. */
+static bool is_safe_to_stop(struct tracee *tracee, const struct host *host)
+{
+    struct thread_status status;
+    if (!status_read(host, tracee->tid, &status))
+        return false;
+    return status.threads == 1 || !status_drops_child_signal(&status) ||
+           (await_user_mode(tracee, host) && !endangers_others(tracee, host));
+}
+
+static void tell_triggers(const struct tracee *tracee, unsigned long request, int argument)
+{
+    if (!tracee->breakpoint_count)
+        ioctl(tracee->timer, request, argument);
+    for (unsigned i = 0; i < tracee->breakpoint_count; i++)
+        ioctl(tracee->breakpoints[i], request, argument);
+}
+
+static struct error *catch_by_trigger(struct tracee *tracee, const struct host *host, int signal)
+{
+    g_autofree char *program = tracee_executable(tracee);
+    if (endangers_others(tracee, host))
+        return NULL;
+    if (!seize(tracee, CATCH_OPTIONS))
+        return error_from_errno("cannot use ptrace on it");
+    if (is_safe_to_stop(tracee, host)) {
+        tell_triggers(tracee, PERF_EVENT_IOC_REFRESH, 1);
+        await_trigger(tracee, host);
+        tell_triggers(tracee, PERF_EVENT_IOC_DISABLE, 0);
+    }
+    if (tracee->stop != STOP_ASKED)
+        await_raised_signal(tracee, host, signal);
+    bool must_stop = tracee->stop == STOP_NONE &&
+                     (is_signal_likely(tracee, host) || is_in_exec(tracee, program));
+    if (tracee->stop == STOP_NONE)
+        tracee_await(tracee, 0);
+    if (tracee->stop == STOP_EXEC || (tracee->stop == STOP_NONE && must_stop))
+        tracee_interrupt(tracee);
+    settle(tracee, host);
+    if (tracee->stop == STOP_ASKED) {
+        uint64_t never = INT64_MAX / 2;
+        fcntl(tracee->timer, F_SETFL, 0);
+        ioctl(tracee->timer, PERF_EVENT_IOC_PERIOD, &never);
+        ioctl(tracee->timer, PERF_EVENT_IOC_ENABLE, 0);
+    }
+    return NULL;
+}
+
+struct error *catch_running(struct tracee *tracee, const struct host *host, pid_t tid, int signal)
+{
+    *tracee = (struct tracee){.tid = tid,
+                              .timer = trigger_on_time(host, tid, (struct recipient){tid, signal})};
+    return tracee->timer < 0 ? catch_by_interrupt(tracee, host)
+                             : catch_by_trigger(tracee, host, signal);
+}
+
+struct error *catch_arriving(struct tracee *tracee, const struct host *host, pid_t tid, int signal,
+                             const struct breakpoints *breakpoints)
+{
+    struct recipient itself = {tid, signal};
+    *tracee = (struct tracee){.tid = tid, .timer = trigger_on_time(host, tid, itself)};
+    for (unsigned i = 0; tracee->timer >= 0 && i < breakpoints->count; i++) {
+        int fd = trigger_on_arrival(host, tid, breakpoints->addresses[i], itself);
+        if (fd >= 0)
+            tracee->breakpoints[tracee->breakpoint_count++] = fd;
+    }
+    return tracee->breakpoint_count ? catch_by_trigger(tracee, host, signal) : NULL;
+}
+
+#ifdef __x86_64__
+void catch_sleeping(struct tracee *tracee, const struct host *host, pid_t tid)
+{
+    *tracee = (struct tracee){.tid = tid, .timer = -1, .interrupted = true};
+    if (!sleeper_can_restart(host, tid) || !seize(tracee, OPTIONS))
+        return;
+    tracee_interrupt(tracee);
+    struct user_regs_struct own;
+    if (tracee->stop != STOP_GONE)
+        mend_call(tracee, host, &own);
+}
+#endif
