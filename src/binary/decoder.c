@@ -3,12 +3,13 @@
 #include <string.h>
 
 enum {
-    MAX_NODES = 1 << 14
+    MAX_NODES = 1 << 14,
+    MAX_SHAPES = INT16_MAX,
 };
 
 /** By the next byte: a node's index, a shape's index negated and less one, or 0 for neither yet. */
 struct node {
-    int32_t next[256];
+    int16_t next[256];
 };
 
 struct shape {
@@ -19,10 +20,11 @@ struct shape {
 
 void decoder_init(struct decoder *decoder, shape_note *note, void *context)
 {
-    *decoder = (struct decoder){.nodes = g_array_new(false, true, sizeof(struct node)),
-                                .shapes = g_array_new(false, false, sizeof(struct shape)),
-                                .note = note,
-                                .context = context};
+    *decoder = (struct decoder){
+        .nodes = g_array_sized_new(false, true, sizeof(struct node), MAX_NODES),
+        .shapes = g_array_sized_new(false, false, sizeof(struct shape), MAX_SHAPES),
+        .note = note,
+        .context = context};
     g_array_set_size(decoder->nodes, 1);
 }
 
@@ -54,12 +56,12 @@ static void remember(struct decoder *decoder, const struct insn *insn,
     unsigned head = raw->disp.size     ? raw->disp.offset
                     : raw->imm[0].size ? raw->imm[0].offset
                                        : insn->length;
-    if (decoder->nodes->len + head > MAX_NODES)
+    if (decoder->nodes->len + head > MAX_NODES || decoder->shapes->len == MAX_SHAPES)
         return;
     int32_t at = 0;
     for (unsigned i = 0; i + 1 < head; i++) {
         if (!g_array_index(decoder->nodes, struct node, at).next[insn->bytes[i]]) {
-            int32_t added = (int32_t)decoder->nodes->len;
+            int16_t added = (int16_t)decoder->nodes->len;
             g_array_set_size(decoder->nodes, added + 1);
             g_array_index(decoder->nodes, struct node, at).next[insn->bytes[i]] = added;
         }
@@ -69,7 +71,7 @@ static void remember(struct decoder *decoder, const struct insn *insn,
                           raw->imm[0].is_relative ? raw->imm[0].size / 8 : 0};
     g_array_append_val(decoder->shapes, shape);
     g_array_index(decoder->nodes, struct node, at).next[insn->bytes[head - 1]] =
-        -(int32_t)decoder->shapes->len;
+        (int16_t) - (int)decoder->shapes->len;
 }
 
 static int32_t signed_at(const uint8_t *bytes, unsigned size)

@@ -10,7 +10,6 @@
 
 enum {
     RECENT_SAMPLES = 64,
-    EXPECTED_LATELY = 1 << 14,
     RECENT_NS = 30000000,
     MIN_PROCESS_SAMPLES = 8, /* a shorter process is not worth translating */
     RETRY_NS = 5000000,
@@ -18,14 +17,12 @@ enum {
     FIRST_FLUSH_NS = 1000000000,
 };
 
+/* Beside a burst that began by chance. Analysis raises it as far as samples bear that out. */
+static const double AIMED_WEIGHT = 0.1;
+
 struct sighting {
     uint32_t pid, tid;
     uint64_t time;
-};
-
-struct expected {
-    uint32_t pid, hot_size;
-    uint64_t function;
 };
 
 struct bursts {
@@ -35,7 +32,8 @@ struct bursts {
     GThread *thread;
     double speed_up; /* of the burst rate, for soak tests */
     unsigned cpus;
-    bool hindered; /* the latest burst was */
+    struct table process_samples;
+    unsigned counted; /* of the sightings, in those */
     /* Shared, under the lock: */
     GMutex lock;
     GCond stopping_changed;
@@ -45,13 +43,13 @@ struct bursts {
     struct sighting active; /* the thread in a burst, and since when */
     GQueue spans;           /* struct burst: those that samples may yet fall in, oldest first */
     GQueue results;         /* struct burst, oldest first */
-    GArray *expected;       /* struct expected: not yet handed to the tracer */
     GHashTable *claimed;    /* tids that bursts must keep off */
     GHashTable *traced;     /* tids that had a burst since their last claim; NULL until the first */
+    struct aim aim;         /* for the next aimed burst, if it has marks */
     struct event_machine machine;
     /* The emitting thread's: */
     struct behaviour *behaviour;
-    uint64_t expected_lately[EXPECTED_LATELY]; /* hashes, to pass each function on about once */
+    struct heat *heat;
     uint64_t started, flush_after;
 };
 
@@ -68,7 +66,7 @@ struct error *bursts_create(const struct host *host, struct bursts **out)
     bursts->nodes = nodes_create(host);
     bursts->claimed = g_hash_table_new(NULL, NULL);
     bursts->behaviour = behaviour_create();
-    bursts->expected = g_array_new(false, false, sizeof(struct expected));
+    bursts->heat = heat_create();
     bursts->flush_after = FIRST_FLUSH_NS;
     g_mutex_init(&bursts->lock);
     g_cond_init(&bursts->stopping_changed);
@@ -87,10 +85,11 @@ void bursts_destroy(struct bursts *bursts)
     bursts_stop(bursts);
     g_queue_clear_full(&bursts->spans, g_free);
     g_queue_clear_full(&bursts->results, burst_destroy);
-    g_array_unref(bursts->expected);
+    table_deinit(&bursts->process_samples);
     g_hash_table_unref(bursts->claimed);
     g_clear_pointer(&bursts->traced, g_hash_table_unref);
     behaviour_destroy(bursts->behaviour);
+    heat_destroy(bursts->heat);
     nodes_destroy(bursts->nodes);
     tracer_destroy(bursts->tracer);
     g_cond_clear(&bursts->stopping_changed);
@@ -105,30 +104,9 @@ void bursts_saw(struct bursts *bursts, uint32_t pid, uint32_t tid, uint64_t time
     g_mutex_unlock(&bursts->lock);
 }
 
-void bursts_expect(struct bursts *bursts, uint32_t pid, uint64_t function, uint32_t hot_size)
+void bursts_learn(struct bursts *bursts, const struct heat_sample *sample)
 {
-    uint64_t hash = table_hash(table_hash(function) + pid) + hot_size;
-    if (bursts->expected_lately[hash % EXPECTED_LATELY] == hash)
-        return;
-    bursts->expected_lately[hash % EXPECTED_LATELY] = hash;
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&bursts->lock);
-    if (bursts->expected->len < EXPECTED_LATELY)
-        g_array_append_val(bursts->expected, ((struct expected){pid, hot_size, function}));
-}
-
-/** Lets go of the lock meanwhile. */
-static void prepare(struct bursts *bursts, void (*translate)(struct tracer *, uint64_t spare_until))
-{
-    for (unsigned i = 0; i < bursts->expected->len; i++) {
-        const struct expected *one = &g_array_index(bursts->expected, struct expected, i);
-        tracer_expect(bursts->tracer, one->pid, one->function, one->hot_size);
-    }
-    g_array_set_size(bursts->expected, 0);
-    g_mutex_unlock(&bursts->lock);
-    uint64_t now = clock_now();
-    translate(bursts->tracer, now + pace_spare_ns(bursts->speed_up, now - bursts->started,
-                                                  clock_thread_cpu(), bursts->hindered));
-    g_mutex_lock(&bursts->lock);
+    heat_add_sample(bursts->heat, sample);
 }
 
 bool bursts_claim(struct bursts *bursts, uint32_t tid, bool *traced)
@@ -150,101 +128,113 @@ void bursts_unclaim(struct bursts *bursts, uint32_t tid)
 }
 
 /** Picks a recent sample's thread, so that each gets bursts in proportion to its CPU time. */
-static bool choose(struct bursts *bursts, GRand *random, struct table *process_samples,
-                   unsigned *counted)
+static bool choose(struct bursts *bursts, GRand *random, struct aim *out)
 {
-    unsigned unseen = MIN(bursts->sightings - *counted, RECENT_SAMPLES), candidates = 0;
-    for (*counted = bursts->sightings; unseen; unseen--)
-        ++*table_at(process_samples, bursts->recent[(*counted - unseen) % RECENT_SAMPLES].pid);
+    unsigned unseen = MIN(bursts->sightings - bursts->counted, RECENT_SAMPLES), candidates = 0;
+    for (bursts->counted = bursts->sightings; unseen; unseen--)
+        ++*table_at(&bursts->process_samples,
+                    bursts->recent[(bursts->counted - unseen) % RECENT_SAMPLES].pid);
     uint64_t now = clock_now();
     for (unsigned i = 0; i < RECENT_SAMPLES; i++) {
         const struct sighting *seen = &bursts->recent[i];
         if (seen->time + RECENT_NS > now &&
             !g_hash_table_contains(bursts->claimed, GUINT_TO_POINTER(seen->tid)) &&
-            table_get(process_samples, seen->pid) >= MIN_PROCESS_SAMPLES &&
+            table_get(&bursts->process_samples, seen->pid) >= MIN_PROCESS_SAMPLES &&
             g_rand_int_range(random, 0, (int)++candidates) == 0)
-            bursts->active = (struct sighting){seen->pid, seen->tid, now};
+            *out = (struct aim){.pid = seen->pid, .tid = seen->tid};
     }
     return candidates;
 }
 
-/** Takes a burst of the active thread. Returns its cost. The lock is let go meanwhile. */
-static uint64_t take(struct bursts *bursts, double thinning)
-{
-    struct burst *burst = g_new(struct burst, 1);
-    struct sighting chosen = bursts->active;
-    g_mutex_unlock(&bursts->lock);
-    tracer_take(bursts->tracer, chosen.pid, chosen.tid, burst);
-    burst->weight = thinning;
-    uint64_t length = burst->end - burst->start;
-
-    g_mutex_lock(&bursts->lock);
-    bursts->active = (struct sighting){0};
-    if (length && bursts->traced)
-        g_hash_table_add(bursts->traced, GUINT_TO_POINTER(chosen.tid));
-    if (length)
-        g_queue_push_tail(&bursts->spans, g_memdup2(burst, sizeof *burst));
-    g_mutex_unlock(&bursts->lock);
-    uint64_t cpu_before = clock_thread_cpu();
-    if (length) {
-        tracer_reduce(bursts->tracer, burst);
-        bursts->hindered = burst->hindered;
-        huge_pages_apply(bursts->host, burst);
-        nodes_locate(bursts->nodes, burst);
-    }
-
-    g_mutex_lock(&bursts->lock);
-    // On a busy machine most of its length is waiting for a CPU, as the thread would have anyway.
-    uint64_t cost = pace_cost(MIN(length, burst->cpu_ns * 3 / 2 + EDGE_NS),
-                              length ? clock_thread_cpu() - cpu_before : 0);
-    bursts->machine = tracer_machine(bursts->tracer);
-    g_queue_push_tail(&bursts->results, burst);
-    if (length)
-        prepare(bursts, tracer_prepare);
-    return cost;
-}
-
-static unsigned busy_threads(const struct bursts *bursts)
+static bool has_spare_cpu(const struct bursts *bursts)
 {
     g_autoptr(GHashTable) busy = g_hash_table_new(NULL, NULL);
     uint64_t now = clock_now();
     for (unsigned i = 0; i < RECENT_SAMPLES; i++)
         if (bursts->recent[i].time + RECENT_NS > now)
             g_hash_table_add(busy, GUINT_TO_POINTER(bursts->recent[i].tid));
-    return g_hash_table_size(busy);
+    return g_hash_table_size(busy) < bursts->cpus;
 }
 
-static void get_ready(struct tracer *tracer, uint64_t spare_until)
+/** Models a burst that has been taken, and returns its cost. The lock is let go meanwhile. */
+static uint64_t reduce(struct bursts *bursts, struct burst *burst)
 {
-    tracer_calibrate(tracer);
-    tracer_catch_up(tracer, spare_until);
+    if (bursts->traced)
+        g_hash_table_add(bursts->traced, GUINT_TO_POINTER(burst->tid));
+    g_queue_push_tail(&bursts->spans, g_memdup2(burst, sizeof *burst));
+    g_mutex_unlock(&bursts->lock);
+    uint64_t cpu_before = clock_thread_cpu();
+    tracer_reduce(bursts->tracer, burst);
+    huge_pages_apply(bursts->host, burst);
+    nodes_locate(bursts->nodes, burst);
+    uint64_t modelling = clock_thread_cpu() - cpu_before;
+    tracer_prepare(bursts->tracer);
+    g_mutex_lock(&bursts->lock);
+    // On a busy machine most of its length is waiting for a CPU, as the thread would have anyway.
+    return pace_cost(MIN(burst->end - burst->start, burst->cpu_ns * 3 / 2 + EDGE_NS), modelling);
+}
+
+/** Tries to take a burst. Returns its cost, or 0. The lock is let go meanwhile. */
+static uint64_t take(struct bursts *bursts, const struct aim *aim, double weight)
+{
+    struct burst *burst = g_new(struct burst, 1);
+    bool spare_cpu = has_spare_cpu(bursts);
+    bursts->active = (struct sighting){aim->pid, aim->tid, clock_now()};
+    g_mutex_unlock(&bursts->lock);
+    tracer_take(bursts->tracer, aim, spare_cpu, burst);
+    burst->weight = weight;
+    g_mutex_lock(&bursts->lock);
+    bursts->active = (struct sighting){0};
+    uint64_t cost = burst->end ? reduce(bursts, burst) : 0;
+    bursts->machine = tracer_machine(bursts->tracer);
+    g_queue_push_tail(&bursts->results, burst);
+    bursts->aim.count = 0;
+    return cost;
+}
+
+/** Returns when the next one is due. */
+static uint64_t take_by_chance(struct bursts *bursts, struct pace *pace)
+{
+    if (bursts->sightings >= MIN_PROCESS_SAMPLES) {
+        g_mutex_unlock(&bursts->lock);
+        tracer_calibrate(bursts->tracer);
+        g_mutex_lock(&bursts->lock);
+    }
+    struct aim anywhere;
+    uint64_t start = clock_now();
+    uint64_t cost =
+        choose(bursts, pace->random, &anywhere) ? take(bursts, &anywhere, pace_thinning(pace)) : 0;
+    return cost ? pace_next(pace, start, cost, clock_now(), has_spare_cpu(bursts))
+                : start + (uint64_t)(RETRY_NS / bursts->speed_up);
+}
+
+static uint64_t take_aimed(struct bursts *bursts, const struct pace *pace)
+{
+    struct aim aim = bursts->aim;
+    uint64_t start = clock_now();
+    if (!aim.count || !bursts->machine.core_name ||
+        g_hash_table_contains(bursts->claimed, GUINT_TO_POINTER(aim.tid)))
+        return pace_next_aimed(pace, start, 0);
+    return pace_next_aimed(pace, start, take(bursts, &aim, AIMED_WEIGHT * pace_thinning(pace)));
 }
 
 static void *schedule(void *pointer)
 {
     struct bursts *bursts = pointer;
     g_autoptr(GRand) random = g_rand_new();
-    struct table process_samples = {0};
     struct pace pace = pace_begin(bursts->speed_up, random);
-    unsigned counted = 0;
     g_mutex_lock(&bursts->lock);
-    while (!bursts->stopping) {
-        if (bursts->sightings >= MIN_PROCESS_SAMPLES)
-            prepare(bursts, get_ready);
-        uint64_t start = clock_now(), next = start + (uint64_t)(RETRY_NS / bursts->speed_up);
-        uint64_t length = choose(bursts, random, &process_samples, &counted)
-                              ? take(bursts, pace_thinning(&pace))
-                              : 0;
-        if (length)
-            next =
-                pace_next(&pace, start, length, clock_now(), busy_threads(bursts) < bursts->cpus);
-        gint64 next_us = (gint64)(next / 1000);
+    for (uint64_t by_chance = 0, aimed = 0; !bursts->stopping;) {
+        if (by_chance <= aimed)
+            by_chance = take_by_chance(bursts, &pace);
+        else
+            aimed = take_aimed(bursts, &pace);
+        gint64 next_us = (gint64)(MIN(by_chance, aimed) / 1000);
         while (!bursts->stopping &&
                g_cond_wait_until(&bursts->stopping_changed, &bursts->lock, next_us))
             continue;
     }
     g_mutex_unlock(&bursts->lock);
-    table_deinit(&process_samples);
     tracer_withdraw(bursts->tracer);
     return NULL;
 }
@@ -306,6 +296,28 @@ static void flush(struct bursts *bursts, const struct event_sink *sink)
     behaviour_flush(bursts->behaviour, sink);
 }
 
+static void note_what_was_met(struct heat *heat, const struct burst *burst, struct names *names)
+{
+    for (unsigned i = 0; i < burst->aim.count; i++) {
+        uint64_t address = burst->aim.marks[i].address;
+        heat_add_attempt(heat, names_place(names, burst->pid, address).function,
+                         address == burst->aimed_at);
+    }
+    for (unsigned i = 0; burst->counted && i < burst->model.tallies->len; i++) {
+        const struct tally *tally = &g_array_index(burst->model.tallies, struct tally, i);
+        heat_add_modelled(heat, names_place(names, burst->pid, tally->address).function,
+                          tally->stat[INSN_MODELLED]);
+    }
+}
+
+/** A burst that is still to be emitted may have met what seems unmet. */
+static void renew_aim(struct bursts *bursts, uint64_t time)
+{
+    struct aim aim = heat_aim(bursts->heat, time);
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&bursts->lock);
+    bursts->aim = g_queue_is_empty(&bursts->results) ? aim : (struct aim){0};
+}
+
 void bursts_emit(struct bursts *bursts, uint64_t time, struct names *names, struct data_use *data,
                  const struct event_sink *sink)
 {
@@ -317,11 +329,13 @@ void bursts_emit(struct bursts *bursts, uint64_t time, struct names *names, stru
             behaviour_add(bursts->behaviour, burst, names, sink);
             data_use_add_burst(data, burst);
         }
+        note_what_was_met(bursts->heat, burst, names);
         if (burst->end > bursts->started + bursts->flush_after) {
             flush(bursts, sink);
             bursts->flush_after *= 3;
         }
     }
+    renew_aim(bursts, time);
 }
 
 void bursts_finish(struct bursts *bursts, struct names *names, struct data_use *data,

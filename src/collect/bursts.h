@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/scope.h"
-#include "collect/names.h"
+#include "collect/heat.h"
 #include "host/host.h"
 
 struct bursts;
@@ -21,9 +21,8 @@ void bursts_start(struct bursts *bursts, pid_t child);
 /** Call for each time sample as it leaves its ring, within 10 ms or so. Any thread may call. */
 void bursts_saw(struct bursts *bursts, uint32_t pid, uint32_t tid, uint64_t time);
 
-/** Call with the start of each function in a sampled stack, from the thread that emits.
- * `hot_size` is its size if it is hot, else 0. */
-void bursts_expect(struct bursts *bursts, uint32_t pid, uint64_t function, uint32_t hot_size);
+/** Call for each time sample in user mode once it has a place, from the thread that emits. */
+void bursts_learn(struct bursts *bursts, const struct heat_sample *sample);
 
 /** For another user of ptrace: keeps bursts off a thread until bursts_unclaim. False while it is in
  * one. Sets `*traced` if it has been in one since its last claim. */

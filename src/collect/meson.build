@@ -18,6 +18,7 @@ sources += files(
   'heap_ring.c',
   'heap_shim_file.c',
   'heap_sums.c',
+  'heat.c',
   'huge_pages.c',
   'jit_file.c',
   'meter.c',

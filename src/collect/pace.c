@@ -7,19 +7,16 @@ enum {
     PERIOD_TO_BURST = 12,   /* over nine tenths of a thread's time stays native */
     CREDIT_NS = 150000000,  /* bursts may run this far ahead, as the first ones are the longest */
     MOST_COST_TO_BURST = 3, /* more is translation, which comes only once */
+    AIMING_PERIOD_NS = 20000000,
+    PERIOD_TO_AIMED = 30,
     LEAST_COST_NS = 1000000,
     /* Once bursts have taken this long in all, periods grow in proportion. Their total is then the
      * square root of the run's length, times a constant. */
-    THINNING_NS = 40000000,
-    ENOUGH_NS = 100000000, /* for a first answer; beyond it they thin out further */
+    THINNING_NS = 20000000,
+    ENOUGH_NS = 70000000, /* for a first answer; beyond it they thin out further */
 };
 
 static const double MOST_FURTHER_THINNING = 1.7, MODELLING_TO_HOLDING = 2.2;
-/* After t seconds, modelling and translating may have used WORK_ROOT √t + WORK_SHARE t seconds. */
-static const double WORK_ROOT = 0.24, WORK_SHARE = 0.02;
-/* A large program gets that twice over, up to this many seconds more. With less, bursts meet too
- * few of a compiler's hot functions. */
-static const double MOST_EXTRA_WORK = 0.5;
 
 double pace_thinning(const struct pace *pace)
 {
@@ -38,15 +35,13 @@ uint64_t pace_next(struct pace *pace, uint64_t start, uint64_t length, uint64_t 
     return MAX(earliest + CREDIT_NS, pace->paid_at) - CREDIT_NS;
 }
 
+uint64_t pace_next_aimed(const struct pace *pace, uint64_t start, uint64_t length)
+{
+    return start + (uint64_t)(MAX(AIMING_PERIOD_NS, (double)length * PERIOD_TO_AIMED) *
+                              sqrt(pace_thinning(pace)) / pace->speed_up);
+}
+
 uint64_t pace_cost(uint64_t held_ns, uint64_t modelling_ns)
 {
     return MAX(held_ns, (uint64_t)((double)modelling_ns / MODELLING_TO_HOLDING));
-}
-
-uint64_t pace_spare_ns(double speed_up, uint64_t elapsed_ns, uint64_t used_ns, bool hindered)
-{
-    double seconds = (double)elapsed_ns * 1e-9;
-    double usual = WORK_ROOT * sqrt(seconds) + WORK_SHARE * seconds;
-    double allowed = speed_up * (usual + (hindered ? MIN(usual, MOST_EXTRA_WORK) : 0)) * 1e9;
-    return (uint64_t)MAX(allowed - (double)used_ns, 0);
 }

@@ -22,14 +22,12 @@ static inline struct pace pace_begin(double speed_up, GRand *random)
 uint64_t pace_next(struct pace *pace, uint64_t start, uint64_t length, uint64_t now,
                    bool spare_cpu);
 
+/** The same for aimed bursts, which come beside the others. `length` is 0 after a vain attempt. */
+uint64_t pace_next_aimed(const struct pace *pace, uint64_t start, uint64_t length);
+
 /** How many times as far apart bursts now are as the first ones were. */
 double pace_thinning(const struct pace *pace);
 
 /** The length at which to count a burst that held its thread for one time, and took another to
  * model. */
 uint64_t pace_cost(uint64_t held_ns, uint64_t modelling_ns);
-
-/** How long code may yet be translated ahead of need, once modelling and translating have used
- * `used_ns` of CPU time in a run that has lasted `elapsed_ns`. It is longer while bursts are
- * `hindered` by new code. */
-uint64_t pace_spare_ns(double speed_up, uint64_t elapsed_ns, uint64_t used_ns, bool hindered);

@@ -16,6 +16,7 @@
 #include "process/stops.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <poll.h>
 #include <pthread.h>
 #include <string.h>
@@ -31,6 +32,8 @@ enum {
     DEFAULT_FREQUENCY = 997,
     DEFAULT_STOP_FREQUENCY = 499,
     MAX_STOP_FREQUENCY = 5000,
+    LEAST_MAPPED_BYTES = 2 << 20,
+    MOST_IDLE_HEAP_BYTES = 16 << 20,
     MAX_BACKLOG_BYTES = 128 << 20,
     UNINTERRUPTED_FINISH_SECONDS = 3
 };
@@ -90,6 +93,10 @@ static struct error *fall_back_to_stops(struct recorder *recorder, const struct 
 struct error *recorder_create(const struct host *host, const struct recorder_options *options,
                               struct target *target, struct recorder **out)
 {
+    // On a VM a fresh page takes microseconds. So large arrays grow in place, and the rest is
+    // reused.
+    mallopt(M_MMAP_THRESHOLD, LEAST_MAPPED_BYTES);
+    mallopt(M_TRIM_THRESHOLD, MOST_IDLE_HEAP_BYTES);
     AUTO(recorder) recorder = g_new(struct recorder, 1);
     *recorder = (struct recorder){.host = host,
                                   .options = options,

@@ -88,17 +88,6 @@ static uint32_t push_user_frames(struct transcriber *transcriber, struct process
     return stack;
 }
 
-static void expect_functions(struct transcriber *transcriber, uint32_t pid)
-{
-    const struct backtrace *trace = &transcriber->trace;
-    for (size_t i = trace->depth; i-- > 0;) {
-        struct place place = names_place(transcriber->names, pid, trace->addresses[i]);
-        if (place.function)
-            bursts_expect(transcriber->bursts, pid, trace->addresses[i] - place.offset,
-                          names_is_hot(transcriber->names, place.function) ? place.size : 0);
-    }
-}
-
 static uint32_t push_kernel_frames(struct transcriber *transcriber, uint32_t stack,
                                    const struct perf_sample *sample)
 {
@@ -138,8 +127,12 @@ static void take_sample(struct transcriber *transcriber, const struct perf_recor
                                                 .count = (uint32_t)sample->weight});
     if (sample->only_for_data)
         return;
-    if (transcriber->bursts)
-        expect_functions(transcriber, record->pid);
+    if (transcriber->bursts && is_time && !sample->in_kernel && transcriber->trace.depth) {
+        uint64_t address = transcriber->trace.addresses[0];
+        bursts_learn(transcriber->bursts,
+                     &(struct heat_sample){record->pid, record->tid, record->time, address,
+                                           names_place(transcriber->names, record->pid, address)});
+    }
     // A stop by ptrace shows that a thread was in the kernel, but not where.
     if (sample->in_kernel && sample->ip)
         stack = push_kernel_frames(transcriber, stack, sample);

@@ -15,8 +15,8 @@ struct breakpoints {
 struct error *catch_running(struct tracee *tracee, const struct host *host, pid_t tid, int signal);
 
 /** The same, if the thread comes to one of some instructions in the next few milliseconds. Two may
- * raise the signal, so it must be one that is ignored. `tracee->breakpoint_count` is 0 where the
- * machine offers none. */
+ * raise the signal, so it must be one that is ignored. Does nothing where the machine offers no
+ * breakpoints. */
 struct error *catch_arriving(struct tracee *tracee, const struct host *host, pid_t tid, int signal,
                              const struct breakpoints *breakpoints);
 

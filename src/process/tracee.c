@@ -142,16 +142,15 @@ bool tracee_has_handler_due(const struct tracee *tracee, const struct host *host
 }
 
 #ifdef __x86_64__
-enum stop tracee_run(struct tracee *tracee, uint64_t timeout_ns, uint64_t polling_ns)
+void tracee_start(struct tracee *tracee)
 {
     tracee->regs.orig_rax = UINT64_MAX;
     tracee_resume(tracee, PTRACE_SYSEMU);
-    uint64_t start = clock_now(), waited = 0;
-    for (; tracee->stop == STOP_NONE && waited < MIN(polling_ns, timeout_ns);
-         waited = clock_now() - start)
-        tracee_await(tracee, 0);
-    if (tracee->stop == STOP_NONE &&
-        tracee_await(tracee, timeout_ns - MIN(waited, timeout_ns)) == STOP_NONE) {
+}
+
+enum stop tracee_finish(struct tracee *tracee, uint64_t timeout_ns)
+{
+    if (tracee->stop == STOP_NONE && tracee_await(tracee, timeout_ns) == STOP_NONE) {
         // Safe here, unlike in the program's own code: there is no system call to break.
         request(tracee, PTRACE_INTERRUPT, 0, 0);
         await_stop(tracee);

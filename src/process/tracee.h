@@ -46,10 +46,11 @@ void tracee_interrupt(struct tracee *tracee);
 /** Lets it go on from `regs`, with `signal`. */
 bool tracee_resume(struct tracee *tracee, enum __ptrace_request how);
 
-/** Runs the thread until it stops or `timeout_ns` passes. A system call stops it and is skipped, so
- * it must run only code that makes none in earnest. For the first `polling_ns` the caller keeps its
- * CPU, which halves the cost of an early stop. Only on x86-64. */
-enum stop tracee_run(struct tracee *tracee, uint64_t timeout_ns, uint64_t polling_ns);
+/** Runs the thread, from the first call until it stops or the second's timeout passes. A system
+ * call stops it and is skipped, so it must run only code that makes none in earnest. Only on
+ * x86-64. */
+void tracee_start(struct tracee *tracee);
+enum stop tracee_finish(struct tracee *tracee, uint64_t timeout_ns);
 
 /** Runs the thread to the next entry to or exit from a system call. */
 enum stop tracee_step_syscall(struct tracee *tracee);

@@ -5,6 +5,7 @@
 #include "model/model.h"
 #include "process/status.h"
 #include "recording/events.h"
+#include "trace/aim.h"
 
 enum {
     COUNTED_RUN_INSNS = 19
@@ -20,6 +21,8 @@ struct counted_run {
 struct burst {
     uint32_t pid, tid;
     uint64_t start, end; /* the thread did not run natively between these; 0 if it never stopped */
+    struct aim aim;
+    uint64_t aimed_at;   /* the address of the mark at which it began, or 0 */
     uint64_t cpu_ns;     /* that the thread and the tracer used between them */
     uint64_t counted_ns; /* CPU time of the counting phase, or 0 if it could not be timed */
     uint64_t hidden;     /* instructions in the whole burst */
@@ -49,22 +52,15 @@ void tracer_calibrate(struct tracer *tracer);
 /** The machine, as calibrated and as bursts have found it so far. Lives as long as the tracer. */
 struct event_machine tracer_machine(const struct tracer *tracer);
 
-/** Takes a burst, if the thread is running and can be traced. */
-void tracer_take(struct tracer *tracer, uint32_t pid, uint32_t tid, struct burst *burst);
+/** Takes a burst, if the thread is running, can be traced, and soon comes to any mark. With
+ * `spare_cpu` the tracer may keep one busy meanwhile. */
+void tracer_take(struct tracer *tracer, const struct aim *aim, bool spare_cpu, struct burst *burst);
 
 /** Fills in the counts and the model's results of the burst just taken. */
 void tracer_reduce(struct tracer *tracer, struct burst *burst);
 
-/** Notes a function that samples saw running, to translate it ahead of need. `hot_size` is its
- * size if it is hot, else 0. */
-void tracer_expect(struct tracer *tracer, uint32_t pid, uint64_t function, uint32_t hot_size);
-
-/** Then gets ready for the next burst of that process, which may take some milliseconds. What
- * can be left undone stops at the time `spare_until`. */
-void tracer_prepare(struct tracer *tracer, uint64_t spare_until);
-
-/** Shortly before a burst, translates what samples have seen since in the last one's process. */
-void tracer_catch_up(struct tracer *tracer, uint64_t spare_until);
+/** Then gets ready for the next burst of that process, which may take some milliseconds. */
+void tracer_prepare(struct tracer *tracer);
 
 /** Unmaps the tracer's memory from each process that still runs, where that can be done safely. */
 void tracer_withdraw(struct tracer *tracer);

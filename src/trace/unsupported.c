@@ -17,8 +17,8 @@ struct event_machine tracer_machine(G_GNUC_UNUSED const struct tracer *tracer)
     g_assert_not_reached();
 }
 
-void tracer_take(G_GNUC_UNUSED struct tracer *tracer, G_GNUC_UNUSED uint32_t pid,
-                 G_GNUC_UNUSED uint32_t tid, G_GNUC_UNUSED struct burst *burst)
+void tracer_take(G_GNUC_UNUSED struct tracer *tracer, G_GNUC_UNUSED const struct aim *aim,
+                 G_GNUC_UNUSED bool spare_cpu, G_GNUC_UNUSED struct burst *burst)
 {
     g_assert_not_reached();
 }
@@ -28,18 +28,7 @@ void tracer_reduce(G_GNUC_UNUSED struct tracer *tracer, G_GNUC_UNUSED struct bur
     g_assert_not_reached();
 }
 
-void tracer_expect(G_GNUC_UNUSED struct tracer *tracer, G_GNUC_UNUSED uint32_t pid,
-                   G_GNUC_UNUSED uint64_t function, G_GNUC_UNUSED uint32_t hot_size)
-{
-    g_assert_not_reached();
-}
-
-void tracer_prepare(G_GNUC_UNUSED struct tracer *tracer, G_GNUC_UNUSED uint64_t spare_until)
-{
-    g_assert_not_reached();
-}
-
-void tracer_catch_up(G_GNUC_UNUSED struct tracer *tracer, G_GNUC_UNUSED uint64_t spare_until)
+void tracer_prepare(G_GNUC_UNUSED struct tracer *tracer)
 {
     g_assert_not_reached();
 }

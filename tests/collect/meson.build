@@ -12,6 +12,7 @@ if x86 or arm64
   suites += {'name': 'stops', 'sources': files('test_stops.c'), 'depends': [confine]}
 endif
 suites += {'name': 'cycle_clock', 'sources': files('test_cycle_clock.c')}
+suites += {'name': 'heat', 'sources': files('test_heat.c')}
 suites += {'name': 'pace', 'sources': files('test_pace.c')}
 suites += {'name': 'heap_sums',
            'sources': files('test_heap_sums.c', '../../lib/heap/channel.c',

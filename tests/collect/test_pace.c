@@ -19,27 +19,26 @@ static double traced_share(uint64_t run, uint64_t length, uint64_t after, bool s
 
 TEST(nine_tenths_of_the_time_stay_native)
 {
-    assert_between(traced_share(2 * SECOND, 5 * MS, 0, true), 0.05, 0.07);
-    assert_between(traced_share(5 * SECOND, 40 * MS, 0, true), 0.03, 0.05);
+    assert_between(traced_share(2 * SECOND, 5 * MS, 0, true), 0.035, 0.05);
+    assert_between(traced_share(5 * SECOND, 40 * MS, 0, true), 0.02, 0.04);
 }
 
 TEST(bursts_thin_out_in_a_long_run)
 {
-    assert_between(traced_share(60 * SECOND, 5 * MS, 0, true), 0.007, 0.01);
-    assert_between(traced_share(6000 * SECOND, 5 * MS, 0, true), 0.0007, 0.001);
+    assert_between(traced_share(60 * SECOND, 5 * MS, 0, true), 0.005, 0.007);
+    assert_between(traced_share(6000 * SECOND, 5 * MS, 0, true), 0.0005, 0.0007);
 }
 
 TEST(on_one_cpu_the_work_between_bursts_counts_too)
 {
-    assert_between(traced_share(5 * SECOND, 5 * MS, 10 * MS, false) * 3, 0.055, 0.085);
+    assert_between(traced_share(5 * SECOND, 5 * MS, 10 * MS, false) * 3, 0.035, 0.06);
 }
 
-TEST(translating_ahead_has_a_budget_that_grows_slower_than_the_run)
+TEST(aimed_bursts_take_a_small_share_and_vain_attempts_rest_too)
 {
-    assert_between((double)pace_spare_ns(1, 5 * SECOND, 0, false) / (5.0 * SECOND), 0.1, 0.14);
-    assert_between((double)pace_spare_ns(1, 600 * SECOND, 0, false) / (600.0 * SECOND), 0.02, 0.04);
-    assert_int_equal(pace_spare_ns(1, 5 * SECOND, SECOND, false), 0);
-    assert_between((double)pace_spare_ns(1, 5 * SECOND, SECOND, true), 0.1e9, 0.2e9);
+    struct pace pace = pace_begin(1, NULL);
+    assert_between(3.0 * MS / (double)pace_next_aimed(&pace, 0, 3 * MS), 0.02, 0.04);
+    assert_true(pace_next_aimed(&pace, SECOND, 0) >= SECOND + 20 * MS);
 }
 
 TEST(a_burst_that_is_slow_to_model_counts_as_longer)
@@ -66,8 +65,8 @@ int main(void)
         cmocka_unit_test(bursts_thin_out_in_a_long_run),
         cmocka_unit_test(on_one_cpu_the_work_between_bursts_counts_too),
         cmocka_unit_test(the_recorder_works_on_the_allowed_cpus_that_the_program_leaves),
-        cmocka_unit_test(translating_ahead_has_a_budget_that_grows_slower_than_the_run),
         cmocka_unit_test(a_burst_that_is_slow_to_model_counts_as_longer),
+        cmocka_unit_test(aimed_bursts_take_a_small_share_and_vain_attempts_rest_too),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -11,7 +11,8 @@
 
 enum {
     MOST_STEPS_AN_INSN = 2000,
-    ROOMY_LOG = -(1 << 20),
+    ROOMY_LOG = -8 * TIME_LOG_WORDS,
+    PATIENCE = 5,
     TIGHT_LOG = -400,
 };
 
@@ -21,7 +22,8 @@ struct trial {
     GArray *moments;
     unsigned reached; /* the last moment matched */
     struct control_head head;
-    unsigned exits;
+    unsigned exits, answers;
+    bool listens; /* and answers the bell, for counting */
 };
 
 static struct core *core;
@@ -51,6 +53,20 @@ static bool check_stop(struct trial *trial)
     return inside;
 }
 
+static void answer_bell(struct trial *trial)
+{
+    struct cache *cache = &trial->subject->cache;
+    // Only once it has gone round its loop, and not at the program's end.
+    if (!trial->listens || !trial->head.bell.ringing ||
+        trial->subject->tracee.regs.rax != PATIENCE - 2 ||
+        trial->reached + 1 >= trial->moments->len)
+        return;
+    struct bell bell = {PATIENCE, cache_enter(cache, trial->head.target, MODE_COUNT, true), 0};
+    assert_int_not_equal(bell.answer, 0);
+    assert_true(arenas_write(&cache->arenas, CONTROL(head.bell), &bell, sizeof bell));
+    trial->answers++;
+}
+
 /** Steps until the thread leaves the cache by itself, as it would with no tracer. */
 static void step_from(struct trial *trial, uint64_t entry)
 {
@@ -66,6 +82,7 @@ static void step_from(struct trial *trial, uint64_t entry)
         // One turn of the gauge is like any other.
         if (entry == subject->cache.arenas.all[0].routines.gauge && regs->rcx == GAUGE_TURNS)
             regs->rcx = 1;
+        answer_bell(trial);
         subject_step(subject);
     }
     regs->gs_base = 0;
@@ -189,6 +206,19 @@ static void try_counting(struct trial *trial)
     check_counters(trial, NULL);
 }
 
+/* It leaves the cache only at the end, when nobody answers any more. */
+static void try_answering(struct trial *trial)
+{
+    restart(trial);
+    enter(trial, MODE_COUNT);
+    write_word(trial, CONTROL(head.bell.patience), PATIENCE);
+    trial->listens = true;
+    step_to_end(trial, MODE_COUNT);
+    check_counters(trial, NULL);
+    assert_true(trial->answers > 0);
+    assert_int_equal(trial->exits, 1);
+}
+
 static void try_carrying(struct trial *trial)
 {
     try_counting(trial);
@@ -304,6 +334,11 @@ TEST(counting_keeps_the_state_and_counts_exactly)
     try_seeds(try_counting, 100000, 30);
 }
 
+TEST(a_thread_goes_on_in_the_cache_when_its_bell_is_answered)
+{
+    try_seeds(try_answering, 700000, 8);
+}
+
 TEST(a_counter_that_carries_leaves_the_cache)
 {
     try_seeds(try_carrying, 200000, 6);
@@ -370,6 +405,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(counting_keeps_the_state_and_counts_exactly),
+        cmocka_unit_test(a_thread_goes_on_in_the_cache_when_its_bell_is_answered),
         cmocka_unit_test(a_counter_that_carries_leaves_the_cache),
         cmocka_unit_test(tracing_keeps_the_state_and_logs_every_address),
         cmocka_unit_test(timing_takes_over_from_a_full_trace),

@@ -4,6 +4,7 @@ enum {
     TABLE_BYTES = LOOKUP_ENTRIES * 8,
     SALT_STEP = 40503, /* odd, so that no two blocks of one table get the same salt */
     CONDITIONS = 16,
+    DISCOVERED_INSNS = 4000, /* at a time */
 };
 
 /** What the ledger must be told of a thread that is taken out from here up to the next mark. */
@@ -249,7 +250,7 @@ static void emit_block(struct loom *loom, struct block *block)
 uint64_t weave_translate(struct weave *weave, uint64_t pc)
 {
     struct arena *arena = arena_of(weave, pc);
-    g_autoptr(GPtrArray) found = blocks_discover(&weave->cache.blocks, pc);
+    g_autoptr(GPtrArray) found = blocks_discover(&weave->cache.blocks, pc, DISCOVERED_INSNS);
     if (!found->len)
         return 0;
     while (weave->tables->len * LOOKUP_ENTRIES < weave->cache.blocks.all->len)

@@ -12,6 +12,11 @@
 #define GROWTH (UINT64_C(1) << 19)
 #define USER_LIMIT (UINT64_C(0x7fff) << 32)
 
+enum {
+    PAGE = 4096,
+    FIRST_STATES = 1 << 18 /* enough to be mapped apart, and so to grow without being copied */
+};
+
 void arenas_deinit(struct arenas *arenas)
 {
     for (unsigned i = 0; i < arenas->count; i++)
@@ -134,8 +139,9 @@ static struct arena *find_or_map(struct arenas *arenas, const struct regions *re
     if (!base)
         return NULL;
     struct arena *arena = &arenas->all[arenas->count++];
-    *arena =
-        (struct arena){.base = base, .states = g_array_new(false, false, sizeof(struct state))};
+    *arena = (struct arena){
+        .base = base,
+        .states = g_array_sized_new(false, false, sizeof(struct state), FIRST_STATES)};
     bool usable =
         start_arena(arenas, arena) && reaches(base, code->start) && reaches(base, code->end);
     return usable ? arena : NULL;
@@ -150,12 +156,9 @@ struct arena *arenas_near(struct arenas *arenas, const struct regions *regions, 
 
 void arenas_fault_in(const struct arenas *arenas)
 {
-    size_t most = (size_t)log_bytes(MODE_TRACE);
-    g_autofree uint8_t *zeros = g_malloc0(most);
-    arenas_write(arenas, CONTROL(ticks), zeros, (size_t)log_bytes(MODE_TIME));
-    for (enum mode mode = 0; mode < LOGS; mode++)
-        arenas_write(arenas, control_log_end(mode) - log_bytes(mode), zeros,
-                     (size_t)log_bytes(mode));
+    const uint8_t zero = 0;
+    for (int32_t at = CONTROL(trace_log); at < CONTROL(counters); at += PAGE)
+        arenas_write(arenas, at, &zero, sizeof zero);
 }
 
 void arenas_grow_ahead(const struct arenas *arenas)

@@ -3,7 +3,6 @@
 #include "base/order.h"
 
 enum {
-    DISCOVERY_MAX_INSNS = 4000, /* a stopped thread may be waiting */
     CHUNK_BYTES = 1 << 20,
     SHORT_RUN = 16,
     FLAGS_LOOKAHEAD = 14,
@@ -77,21 +76,26 @@ static const struct timing *fetch(struct blocks *blocks, uint64_t address, struc
     return !insn->relative_at || llabs((int64_t)(insn->operand - address)) < NEAR ? timing : NULL;
 }
 
+/** A block's start, and what has been decoded from there among the fresh instructions. */
+struct leader {
+    uint64_t address;
+    unsigned first, count;
+};
+
 struct discovery {
     struct blocks *blocks;
     const struct region *region;
     struct table is_leader;
-    GArray *leaders; /* uint64_t */
-    unsigned walked; /* instructions */
+    GArray *leaders; /* struct leader */
 };
 
-static void add_leader(struct discovery *discovery, uint64_t address)
+static void add_leader(struct discovery *discovery, struct leader leader)
 {
-    if (address < discovery->region->start || address >= discovery->region->end)
+    if (leader.address < discovery->region->start || leader.address >= discovery->region->end)
         return;
-    uint64_t *known = table_at(&discovery->is_leader, address);
-    if (!*known && !blocks_find(discovery->blocks, address))
-        g_array_append_val(discovery->leaders, address);
+    uint64_t *known = table_at(&discovery->is_leader, leader.address);
+    if (!*known && !blocks_find(discovery->blocks, leader.address))
+        g_array_append_val(discovery->leaders, leader);
     *known = true;
 }
 
@@ -102,20 +106,26 @@ static bool ends_run(const struct discovery *discovery, uint64_t address, unsign
            (length >= SHORT_RUN && blocks_find(discovery->blocks, address));
 }
 
-/** Decodes up to the next branch or leader. */
-static void walk(struct discovery *discovery, uint64_t address)
+/** Decodes up to the next branch or leader, or until `most` instructions are fresh. */
+static void walk(struct discovery *discovery, unsigned index, unsigned most)
 {
+    GArray *fresh = discovery->blocks->fresh;
+    struct leader leader = g_array_index(discovery->leaders, struct leader, index);
     struct insn insn;
-    for (unsigned length = 1; fetch(discovery->blocks, address, &insn); length++) {
+    leader.first = fresh->len;
+    for (uint64_t address = leader.address; fetch(discovery->blocks, address, &insn);) {
+        g_array_append_val(fresh, insn);
+        leader.count++;
         address = insn_end(&insn);
         if (insn.flow == FLOW_CONDITIONAL || flow_is_call(insn.flow))
-            add_leader(discovery, address);
+            add_leader(discovery, (struct leader){.address = address});
         if (insn.flow == FLOW_JUMP || insn.flow == FLOW_CONDITIONAL)
-            add_leader(discovery, insn.operand);
-        if (++discovery->walked >= DISCOVERY_MAX_INSNS || insn.flow != FLOW_NEXT ||
-            ends_run(discovery, address, length))
-            return;
+            add_leader(discovery, (struct leader){.address = insn.operand});
+        if (insn.flow != FLOW_NEXT || ends_run(discovery, address, leader.count) ||
+            (fresh->len >= most && leader.count % BLOCK_MAX_INSNS == 0))
+            break;
     }
+    g_array_index(discovery->leaders, struct leader, index) = leader;
 }
 
 static bool leaves_scratch(uint16_t touched)
@@ -123,26 +133,26 @@ static bool leaves_scratch(uint16_t touched)
     return __builtin_popcount(touched | 1U << RSP) <= GENERAL_REGS - 2;
 }
 
-/** Appends the block's instructions to the fresh ones, so that they lie in a row. */
-static struct block *cut_block(struct discovery *discovery, uint64_t address)
+/** Ends at a leader that was found only after the walk. What is too long for a block leads one. */
+static struct block *cut_block(struct discovery *discovery, struct leader leader)
 {
-    struct block block = {.address = address, .end = address, .flow = FLOW_NEXT};
-    for (struct insn insn; block.flow == FLOW_NEXT;) {
-        if ((block.count && ends_run(discovery, block.end, block.count)) ||
-            !fetch(discovery->blocks, block.end, &insn))
+    const struct insn *insns = &g_array_index(discovery->blocks->fresh, struct insn, leader.first);
+    struct block block = {.address = leader.address, .end = leader.address, .fresh = insns};
+    for (const struct insn *insn = insns; insn < insns + leader.count; insn++) {
+        if (block.count && table_find(&discovery->is_leader, block.end))
             break;
-        if (block.count == BLOCK_MAX_INSNS || !leaves_scratch(block.touched | insn.touched)) {
-            add_leader(discovery, block.end);
+        if (block.count == BLOCK_MAX_INSNS || !leaves_scratch(block.touched | insn->touched)) {
+            add_leader(discovery, (struct leader){block.end, leader.first + block.count,
+                                                  leader.count - block.count});
             break;
         }
-        g_array_append_val(discovery->blocks->fresh, insn);
         block.count++;
-        block.words += insn.access_count + insn.is_repeated;
-        block.thread_local |= insn.accesses[0].thread_local || insn.accesses[1].thread_local;
-        block.touched |= insn.touched;
-        block.end = insn_end(&insn);
-        block.flow = insn.flow;
-        block.target = insn.operand;
+        block.words += insn->access_count + insn->is_repeated;
+        block.thread_local |= insn->accesses[0].thread_local || insn->accesses[1].thread_local;
+        block.touched |= insn->touched;
+        block.end = insn_end(insn);
+        block.flow = insn->flow;
+        block.target = insn->operand;
     }
     return block.count ? obstack_copy(&discovery->blocks->memory, &block, sizeof block) : NULL;
 }
@@ -153,49 +163,46 @@ int blocks_compare(const void *a, const void *b)
     return rising(first->address, second->address);
 }
 
-/** Cuts a block at each of the first `count` leaders, and at those that cutting adds. */
-static GPtrArray *cut_blocks(struct discovery *discovery, unsigned count)
+/** Cuts a block at each leader that has been walked from, and at those that cutting adds. */
+static GPtrArray *cut_blocks(struct discovery *discovery)
 {
     struct blocks *blocks = discovery->blocks;
-    GPtrArray *found = g_ptr_array_sized_new(count);
-    g_array_set_size(blocks->fresh, 0);
-    g_array_set_size(discovery->leaders, count);
-    for (unsigned i = 0;
-         i < discovery->leaders->len && blocks->fresh->len < 2 * DISCOVERY_MAX_INSNS; i++) {
-        uint64_t address = g_array_index(discovery->leaders, uint64_t, i);
-        struct block *block = blocks_find(blocks, address) ? NULL : cut_block(discovery, address);
+    GPtrArray *found = g_ptr_array_sized_new(discovery->leaders->len);
+    for (unsigned i = 0; i < discovery->leaders->len; i++) {
+        struct leader leader = g_array_index(discovery->leaders, struct leader, i);
+        struct block *block = leader.count && !blocks_find(blocks, leader.address)
+                                  ? cut_block(discovery, leader)
+                                  : NULL;
         if (!block)
             continue;
         block->id = blocks->all->len;
         g_ptr_array_add(blocks->all, block);
         g_ptr_array_add(found, block);
-        *paged_table_at(&blocks->by_address, address) = (uintptr_t)block;
+        *paged_table_at(&blocks->by_address, leader.address) = (uintptr_t)block;
     }
-    for (unsigned i = 0, at = 0; i < found->len; i++) {
-        struct block *block = found->pdata[i];
+    for (unsigned i = 0; i < found->len; i++) {
+        const struct block *block = found->pdata[i];
         struct block *after = flow_is_call(block->flow) ? blocks_find(blocks, block->end) : NULL;
-        block->fresh = &g_array_index(blocks->fresh, struct insn, at);
-        at += block->count;
         if (after)
             after->entered_indirectly = after->after_call = true;
     }
     return found;
 }
 
-GPtrArray *blocks_discover(struct blocks *blocks, uint64_t address)
+GPtrArray *blocks_discover(struct blocks *blocks, uint64_t address, unsigned most_insns)
 {
-    g_autoptr(GArray) leaders = g_array_new(false, false, sizeof(uint64_t));
+    g_autoptr(GArray) leaders = g_array_sized_new(false, false, sizeof(struct leader), 64);
     struct discovery discovery = {.blocks = blocks,
                                   .region = regions_find(&blocks->image->regions, address),
                                   .leaders = leaders};
-    // A burst starts anywhere. Its start splits no block, which would add a counter to a hot loop.
     if (!discovery.region)
         return g_ptr_array_new();
-    g_array_append_val(leaders, address);
-    unsigned count = 0;
-    while (count < leaders->len && discovery.walked < DISCOVERY_MAX_INSNS)
-        walk(&discovery, g_array_index(leaders, uint64_t, count++));
-    GPtrArray *found = cut_blocks(&discovery, count);
+    // A burst starts anywhere. Its start splits no block, which would add a counter to a hot loop.
+    g_array_append_val(leaders, ((struct leader){.address = address}));
+    g_array_set_size(blocks->fresh, 0);
+    for (unsigned i = 0; i < leaders->len && blocks->fresh->len < most_insns; i++)
+        walk(&discovery, i, most_insns);
+    GPtrArray *found = cut_blocks(&discovery);
     unsigned first = !table_find(&discovery.is_leader, address);
     if (found->len > first)
         qsort(found->pdata + first, found->len - first, sizeof(void *), blocks_compare);
@@ -231,11 +238,4 @@ bool blocks_flags_dead(struct blocks *blocks, uint64_t address)
         address = insn.flow == FLOW_NEXT ? insn_end(&insn) : insn.operand;
     }
     return false;
-}
-
-uint64_t blocks_after_padding(struct blocks *blocks, uint64_t address)
-{
-    for (struct insn insn; fetch(blocks, address, &insn) && insn.mnemonic == ZYDIS_MNEMONIC_NOP;)
-        address = insn_end(&insn);
-    return address;
 }

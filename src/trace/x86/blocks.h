@@ -50,9 +50,10 @@ static inline struct block *blocks_find(const struct blocks *blocks, uint64_t ad
     return block ? (struct block *)(uintptr_t)*block : NULL;
 }
 
-/** Adds the blocks that jumps lead to from `address`, without entering calls: about a function.
- * Returns them, by address where that keeps each next to the block it runs into. */
-GPtrArray *blocks_discover(struct blocks *blocks, uint64_t address);
+/** Adds the blocks that jumps lead to from `address`, without entering calls: about a function,
+ * or the nearest `most_insns` of one. Returns them, by address where that keeps each next to the
+ * block it runs into. */
+GPtrArray *blocks_discover(struct blocks *blocks, uint64_t address, unsigned most_insns);
 
 /** Orders pointers to blocks by address. */
 int blocks_compare(const void *a, const void *b);
@@ -62,8 +63,6 @@ struct op *blocks_ops(struct blocks *blocks, struct block *block);
 
 /** Whether the code at an address is sure to overwrite the status flags before it reads them. */
 bool blocks_flags_dead(struct blocks *blocks, uint64_t address);
-
-uint64_t blocks_after_padding(struct blocks *blocks, uint64_t address);
 
 /** Whether the program can go on at the block's end without a branch being taken. */
 static inline bool block_falls_through(const struct block *block)

@@ -5,6 +5,7 @@ enum {
      * is translated several times over, each copy with its own counters and leading to the next. */
     SMALL_LOOP_INSNS = 40,
     MAX_LOOP_COPIES = 8,
+    DISCOVERED_INSNS = 160, /* at a time: most of a function never runs, and a thread waits */
     LOGGING_BATCH = 256, /* blocks: few enough for their code to stay cached until it is written */
     LOGGING_LOOKAHEAD = 12, /* blocks translated along with one that a trace runs into */
 };
@@ -312,7 +313,7 @@ static void add_copies(struct batch *batch, const struct loop *loop, unsigned co
 
 static void translate_counted(struct cache *cache, struct arena *arena, uint64_t pc, bool looked_up)
 {
-    g_autoptr(GPtrArray) found = blocks_discover(&cache->blocks, pc);
+    g_autoptr(GPtrArray) found = blocks_discover(&cache->blocks, pc, DISCOVERED_INSNS);
     struct block *const *blocks = (struct block *const *)found->pdata;
     if (!found->len)
         return;
@@ -423,12 +424,15 @@ bool cache_map(struct cache *cache, uint64_t pc)
            arenas_near(&cache->arenas, &image->regions, pc);
 }
 
-void cache_map_all(struct cache *cache)
+bool cache_map_all(struct cache *cache, uint64_t pc)
 {
     const struct image *image = cache->blocks.image;
+    if (image_objection(image, pc) || !arenas_near(&cache->arenas, &image->regions, pc))
+        return false;
     for (size_t i = 0; i < image->regions.count; i++)
         if (image->regions.all[i].inode && !image_objection(image, image->regions.all[i].start))
             arenas_near(&cache->arenas, &image->regions, image->regions.all[i].start);
+    return true;
 }
 
 uint64_t cache_enter(struct cache *cache, uint64_t pc, enum mode mode, bool looked_up)

@@ -31,8 +31,8 @@ bool cache_is_crowded(const struct cache *cache);
  * this needs the tracee held: the rest may be done while the process runs its own code. */
 bool cache_map(struct cache *cache, uint64_t pc);
 
-/** The same for every module that is loaded. */
-void cache_map_all(struct cache *cache);
+/** The same for every module that is loaded, without reading any of them. */
+bool cache_map_all(struct cache *cache, uint64_t pc);
 
 /** The address that runs `pc` in a mode, translated if need be; 0 if it cannot be. With
  * `looked_up`, later indirect branches find it too. */

@@ -18,10 +18,18 @@ enum {
     LOOKUP_ENTRIES = 1 << 16,
     MAX_COUNTERS = 1 << 22,
     COUNTER_STEP = 64, /* so that a counter carries, and the burst ends itself, every 2^26 turns */
-    LOG_WORDS = 1 << 19,
+    TRACE_LOG_WORDS = 3 << 16,
+    TIME_LOG_WORDS = 24 << 10,
     LOG_SLACK_WORDS = 512, /* a block is logged whole once begun */
     GAUGE_SLOTS = 240,
     GAUGE_TURNS = 1000,
+};
+
+/** A thread that needs code can wait here for a tracer that polls, which is quicker than a stop. */
+struct bell {
+    uint64_t patience; /* turns of the thread's loop; 0 while nobody listens */
+    uint64_t answer;   /* where it goes on in the cache */
+    uint32_t ringing;  /* set by the thread, and cleared once the answer is there */
 };
 
 struct control_head {
@@ -35,36 +43,39 @@ struct control_head {
     uint32_t gauge_start, gauge_end;
     uint64_t cookie;
     uint32_t site, missed_site; /* for exact counts: 1 + the id of an indirect branch's block */
-    uint8_t half_page[256];     /* takes an address's second byte to the page's other half */
-    uint8_t warms_page[256];    /* by the probe count's low byte: whether to touch the page first */
+    _Alignas(64) struct bell bell;
+    _Alignas(
+        64) uint8_t half_page[256]; /* takes an address's second byte to the page's other half */
+    uint8_t warms_page[256]; /* by the probe count's low byte: whether to touch the page first */
 };
 
 struct probe_ticks {
     uint32_t start, end;
 };
 
+/* What every process uses comes first, and fits two huge pages. A log holds, for each block run:
+ * its id, below the number of its first probe; then for each instruction its addresses and any
+ * repeat count. */
 struct control {
     struct control_head head;
     _Alignas(4096) uint64_t lookup[MODES][LOOKUP_ENTRIES]; /* by a target's low 16 bits */
+    uint64_t trace_log[TRACE_LOG_WORDS + LOG_SLACK_WORDS];
+    uint64_t time_log[TIME_LOG_WORDS + LOG_SLACK_WORDS];
+    struct probe_ticks ticks[TIME_LOG_WORDS + LOG_SLACK_WORDS];
     uint32_t counters[MAX_COUNTERS];
-    /* For each block run: its id, below the number of its first probe; then for each instruction
-     * its addresses and any repeat count. */
-    uint64_t log[LOGS][LOG_WORDS + LOG_SLACK_WORDS];
-    struct probe_ticks ticks[LOG_WORDS + LOG_SLACK_WORDS];
 };
 
 #define CONTROL(field) ((int32_t)offsetof(struct control, field))
 
-/** The most of a log that a burst uses. */
 static inline int32_t log_bytes(enum mode mode)
 {
-    return mode == MODE_TRACE ? 3 << 19 : 192 << 10;
+    return 8 * (mode == MODE_TRACE ? TRACE_LOG_WORDS : TIME_LOG_WORDS);
 }
 
 /** Where a mode's cursor counts from. */
 static inline int32_t control_log_end(enum mode mode)
 {
-    return CONTROL(log) + (int32_t)((mode * (LOG_WORDS + LOG_SLACK_WORDS) + LOG_WORDS) * 8);
+    return (mode == MODE_TRACE ? CONTROL(trace_log) : CONTROL(time_log)) + log_bytes(mode);
 }
 
 static inline int32_t control_cursor(enum mode mode)

@@ -3,18 +3,17 @@
  * goes back to its own code at a system call, a signal or an instruction that cannot be moved. */
 #pragma once
 
-#include "trace/x86/focus.h"
-#include "trace/x86/lookahead.h"
+#include "trace/x86/cache.h"
 
 /** What bursts have learnt of a process. A zeroed struct is right for a new one. */
 struct pacing {
+    bool has_calmed;     /* its cache was focused, until that was no longer needed */
     bool trace_first;    /* the last burst ended before its trace */
     unsigned trace_cuts; /* how many times the warm-up trace is halved, to reach its timed part */
     uint64_t resume_ns;  /* the least CPU time that a stop and a resumption have taken, or 0 */
     unsigned hindered;   /* bursts in a row that kept running into new code */
-    struct lookahead lookahead;
-    struct focus focus;
-    GArray *counters; /* uint32_t: as last read */
+    unsigned calm;       /* the same for those that met hardly any */
+    GArray *counters;    /* uint32_t: as last read */
 };
 
 struct executions {
@@ -26,8 +25,10 @@ struct phases {
     struct tracee *tracee;
     struct cache *cache;
     struct pacing *pacing;
-    bool may_probe;
-    unsigned halvings; /* of each phase's length, for soak tests */
+    bool may_probe, spare_cpu;
+    struct range aimed_at; /* the function that it was caught in, if by a breakpoint */
+    bool brief;            /* see struct aim */
+    unsigned halvings;     /* of each phase's length, for soak tests */
     /* Results: */
     GArray *counted; /* struct executions; a block may recur */
     uint64_t counted_ns;
@@ -37,7 +38,7 @@ struct phases {
     struct control_head head; /* at the end */
     bool logged;
     GPtrArray *unlogged; /* struct block: counted, but not yet translated for logging */
-    unsigned misses;     /* stops for code that was not yet translated */
+    unsigned misses;     /* of code that was not yet translated */
     uint64_t waiting_ns; /* for its translation */
     uint64_t gave_up_at; /* where the thread had to leave the cache, or 0 */
 };
@@ -45,11 +46,8 @@ struct phases {
 /** The tracee must be held, and is left with the program's own registers. */
 void phases_run(struct phases *phases);
 
-/** Translates what the next burst is likely to need, while the process runs its own code. */
-void phases_prepare_next(struct phases *phases, uint64_t spare_until);
-
-/** The same, for the functions that samples have seen since. */
-void phases_catch_up(struct pacing *pacing, struct cache *cache, uint64_t spare_until);
+/** Translates for logging what was only counted, while the process runs its own code. */
+void phases_prepare_next(struct phases *phases);
 
 bool phases_were_hindered(const struct phases *phases);
 

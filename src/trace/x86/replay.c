@@ -146,7 +146,7 @@ static uint64_t observe(struct log *log, const struct timings *timings, struct m
 uint64_t replay(const struct phases *phases, uint64_t thread_base, double timer_ghz,
                 struct model *model)
 {
-    size_t count = MIN(phases->head.probes, LOG_WORDS);
+    size_t count = MIN(phases->head.probes, TIME_LOG_WORDS + LOG_SLACK_WORDS);
     g_autofree struct probe_ticks *ticks = g_new(struct probe_ticks, count);
     if (!arenas_read(&phases->cache->arenas, CONTROL(ticks), ticks, count * sizeof *ticks))
         count = 0;

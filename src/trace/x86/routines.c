@@ -11,9 +11,43 @@ static void emit_lookup_miss(struct assembler *a)
     emit_restore(a, RCX);
 }
 
+/* Runs on into the way out, unless it is answered in time. The fence idles the core, and keeps it
+ * from running ahead into code that is still being written.
+ *
+ *      mov [ringing], 1; mfence; mov rax, [patience]
+ *      top: mov rcx, rax; jrcxz unanswered; lea rax, [rax - 1]; lfence
+ *      mov ecx, [ringing]; jrcxz answered; jmp top
+ *      answered: jmp [answer] */
+static void emit_doorbell(struct assembler *a)
+{
+    a->state = (struct state){.resume = RESUME_AT_TARGET};
+    emit_save(a, RAX);
+    emit_save(a, RCX);
+    struct state borrowed = a->state;
+    emit_move(a, slot(4, CONTROL(head.bell.ringing)), immediate(1, 4));
+    emit_plain(a, ZYDIS_MNEMONIC_MFENCE);
+    emit_move(a, reg64(RAX), slot(8, CONTROL(head.bell.patience)));
+    uint64_t top = assembler_here(a);
+    emit_move(a, reg64(RCX), reg64(RAX));
+    uint64_t unanswered = emit_branch(a, ZYDIS_MNEMONIC_JRCXZ, 1);
+    emit_advance(a, RAX, -1);
+    emit_plain(a, ZYDIS_MNEMONIC_LFENCE);
+    emit_move(a, reg32(RCX), slot(4, CONTROL(head.bell.ringing)));
+    uint64_t answered = emit_branch(a, ZYDIS_MNEMONIC_JRCXZ, 1);
+    emit_jump(a, top);
+    assembler_aim(a, answered, 1, assembler_here(a));
+    emit_restore(a, RAX);
+    emit_restore(a, RCX);
+    emit(a, ZYDIS_MNEMONIC_JMP, slot(8, CONTROL(head.bell.answer)), NOTHING);
+    a->state = borrowed;
+    assembler_aim(a, unanswered, 1, assembler_here(a));
+    emit_restore(a, RAX);
+    emit_restore(a, RCX);
+}
+
 /* The tracer stops the thread at the system call. If the tracer is gone, the call does nothing and
  * the thread returns to its own code: unlike a trap, this needs nobody to be listening. */
-static void emit_doorbell(struct assembler *a)
+static void emit_way_out(struct assembler *a)
 {
     a->state = (struct state){.resume = RESUME_AT_TARGET};
     emit_save(a, RAX);
@@ -114,6 +148,8 @@ struct routines routines_emit(struct assembler *assembler)
     emit_lookup_miss(assembler);
     routines.doorbell = assembler_here(assembler);
     emit_doorbell(assembler);
+    routines.way_out = assembler_here(assembler);
+    emit_way_out(assembler);
     assembler_align(assembler, 64);
     routines.probe = assembler_here(assembler);
     emit_probe(assembler);

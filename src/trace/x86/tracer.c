@@ -14,7 +14,6 @@
 enum {
     MAX_PROCESSES = 64,
     MAX_HALVINGS = 10,
-    LEAST_CATCHING_UP_NS = 4000000, /* less is not worth checking the code for */
     WARY_NS = 1000000000,
     USER_CODE_SEGMENT = 0x33,
     TRAP_FLAG = 1 << 8,
@@ -52,6 +51,7 @@ struct tracer {
     unsigned halvings;
     /* Of the burst in hand: */
     struct burst *burst;
+    bool spare_cpu;
     struct process *process;
     struct tracee tracee;
     struct phases phases;
@@ -244,6 +244,29 @@ static void explain_giving_up(struct tracer *tracer)
         tracer->process->refusal = NO_CALLS;
 }
 
+static struct error *catch_thread(struct tracer *tracer)
+{
+    const struct aim *aim = &tracer->burst->aim;
+    struct tracee *tracee = &tracer->tracee;
+    if (!aim->count)
+        return catch_running(tracee, tracer->host, (pid_t)aim->tid, tracer->signal);
+    struct breakpoints breakpoints = {.count = MIN(aim->count, MAX_BREAKPOINTS)};
+    for (unsigned i = 0; i < breakpoints.count; i++)
+        breakpoints.addresses[i] = aim->marks[i].address;
+    TRY(catch_arriving(tracee, tracer->host, (pid_t)aim->tid, tracer->signal, &breakpoints));
+    tracer->burst->aimed_at = tracee->stop == STOP_ASKED ? tracee->regs.rip : 0;
+    return NULL;
+}
+
+static struct range function_aimed_at(const struct tracer *tracer)
+{
+    const struct aim *aim = &tracer->burst->aim;
+    for (const struct mark *mark = aim->marks; mark < aim->marks + aim->count; mark++)
+        if (mark->address == tracer->burst->aimed_at)
+            return (struct range){mark->function, mark->function + mark->size};
+    return (struct range){0};
+}
+
 static void supervise(void *pointer)
 {
     struct tracer *tracer = pointer;
@@ -252,8 +275,7 @@ static void supervise(void *pointer)
     priority_raise(0); // the program waits for this thread
     // Translating on the thread's own CPU would empty the caches that the burst is to observe.
     elbow_room_step_aside(&tracer->room, status_cpu(tracer->host, (pid_t)tracer->burst->tid));
-    struct error *error =
-        catch_running(&tracer->tracee, tracer->host, (pid_t)tracer->burst->tid, tracer->signal);
+    struct error *error = catch_thread(tracer);
     if (error)
         refuse_on_error(tracer, error);
     if (tracer->tracee.stop == STOP_ASKED) {
@@ -264,6 +286,10 @@ static void supervise(void *pointer)
                 (struct phases){.tracee = &tracer->tracee,
                                 .cache = &process->cache,
                                 .pacing = &process->pacing,
+                                .aimed_at = function_aimed_at(tracer),
+                                .brief = tracer->burst->aim.brief ||
+                                         (tracer->burst->aim.count && process->cache.focused),
+                                .spare_cpu = tracer->spare_cpu,
                                 .halvings = tracer->halvings,
                                 .may_probe = !eligible_maps_device(&process->image.regions)};
             phases_run(&tracer->phases);
@@ -305,14 +331,21 @@ static bool check_running(struct tracer *tracer, const struct thread_status *sta
     tracer->signal = eligible_signal(status, &process->image.regions);
     if (check_holding(tracer, status))
         return false;
-    if (!tracer->signal)
+    if (!tracer->signal) {
         refuse(tracer, "Some of ", "a thread blocks every signal that could stop it safely");
-    return tracer->signal && clock_now() > table_get(&process->wary_until, (uint64_t)tid);
+        return false;
+    }
+    // Two breakpoints may both raise it, and a handler would get the second.
+    if (tracer->burst->aim.count && signals_have(status->caught, tracer->signal))
+        return false;
+    return clock_now() > table_get(&process->wary_until, (uint64_t)tid);
 }
 
-void tracer_take(struct tracer *tracer, uint32_t pid, uint32_t tid, struct burst *burst)
+void tracer_take(struct tracer *tracer, const struct aim *aim, bool spare_cpu, struct burst *burst)
 {
-    *burst = (struct burst){.pid = pid, .tid = tid};
+    uint32_t pid = aim->pid, tid = aim->tid;
+    *burst = (struct burst){.pid = pid, .tid = tid, .aim = *aim};
+    tracer->spare_cpu = spare_cpu;
     phases_deinit(&tracer->phases);
     tracer->phases = (struct phases){0};
     tracer->burst = burst;
@@ -382,7 +415,7 @@ void tracer_reduce(struct tracer *tracer, struct burst *burst)
     burst->counted = g_array_new(false, false, sizeof(struct counted_run));
     burst->counted_ns = phases->counted_ns;
     burst->hidden = phases->uncounted_insns;
-    bool focused = phases->logged && phases->cache->focused;
+    bool focused = phases->logged && (phases->cache->focused || phases->brief);
     uint64_t in_focus = focused ? replay_counts(phases) : 0;
     for (unsigned i = 0; phases->counted && i < phases->counted->len; i++)
         add_counted(burst, &phases->cache->blocks,
@@ -403,16 +436,7 @@ void tracer_reduce(struct tracer *tracer, struct burst *burst)
     burst->thread_base = tracer->tracee.regs.fs_base;
 }
 
-void tracer_expect(struct tracer *tracer, uint32_t pid, uint64_t function, uint32_t hot_size)
-{
-    struct process *process = g_hash_table_lookup(tracer->processes, GUINT_TO_POINTER(pid));
-    if (process)
-        lookahead_expect(&process->pacing.lookahead, function);
-    if (process && hot_size)
-        focus_add(&process->pacing.focus, (struct range){function, function + hot_size});
-}
-
-void tracer_prepare(struct tracer *tracer, uint64_t spare_until)
+void tracer_prepare(struct tracer *tracer)
 {
     struct process *process = tracer->process;
     struct regions regions;
@@ -420,22 +444,6 @@ void tracer_prepare(struct tracer *tracer, uint64_t spare_until)
         return;
     tracer->tracee.stop = STOP_NONE;
     if (arenas_intact(&process->cache.arenas, &regions))
-        phases_prepare_next(&tracer->phases, spare_until);
+        phases_prepare_next(&tracer->phases);
     regions_deinit(&regions);
-}
-
-void tracer_catch_up(struct tracer *tracer, uint64_t spare_until)
-{
-    struct process *process = tracer->process;
-    struct regions regions;
-    if (clock_now() + LEAST_CATCHING_UP_NS > spare_until || !tracer->phases.unlogged ||
-        !lookahead_has_news(&process->pacing.lookahead) ||
-        !regions_init(&regions, tracer->host, tracer->tracee.tid))
-        return;
-    if (!arenas_intact(&process->cache.arenas, &regions))
-        regions_deinit(&regions);
-    else if (!image_refresh(&process->image, &regions, false, 0))
-        process->cache.broken = true;
-    else
-        phases_catch_up(&process->pacing, &process->cache, spare_until);
 }

@@ -1,0 +1,96 @@
+#include "collect/heat.h"
+
+#include <glib.h>
+
+enum {
+    LEADERS = 12, /* a few more than the summary shows, as their order is still uncertain */
+    LEAST_SAMPLES = 8,
+    MET_INSTRUCTIONS = 400,
+    MAX_HITS = 4,
+    MAX_ATTEMPTS = 32,
+    LATELY_NS = 150000000,
+};
+
+struct function {
+    uint64_t samples, modelled;
+    unsigned attempts, hits;
+};
+
+struct heat {
+    GArray *functions;                   /* struct function, by id */
+    struct heat_sample leaders[LEADERS]; /* the latest of each of the hottest functions, in order */
+};
+
+struct heat *heat_create(void)
+{
+    struct heat *heat = g_new0(struct heat, 1);
+    heat->functions = g_array_new(false, true, sizeof(struct function));
+    return heat;
+}
+
+void heat_destroy(struct heat *heat)
+{
+    g_array_unref(heat->functions);
+    g_free(heat);
+}
+
+static struct function *function_at(const struct heat *heat, uint32_t id)
+{
+    if (id >= heat->functions->len)
+        g_array_set_size(heat->functions, id + 1);
+    return &g_array_index(heat->functions, struct function, id);
+}
+
+static uint64_t samples_at(const struct heat *heat, unsigned rank)
+{
+    return function_at(heat, heat->leaders[rank].place.function)->samples;
+}
+
+void heat_add_sample(struct heat *heat, const struct heat_sample *sample)
+{
+    if (!sample->place.function)
+        return;
+    uint64_t samples = ++function_at(heat, sample->place.function)->samples;
+    unsigned rank = 0;
+    while (rank < LEADERS - 1 && heat->leaders[rank].place.function != sample->place.function)
+        rank++;
+    if (samples < samples_at(heat, rank))
+        return;
+    for (; rank && samples > samples_at(heat, rank - 1); rank--)
+        heat->leaders[rank] = heat->leaders[rank - 1];
+    heat->leaders[rank] = *sample;
+}
+
+void heat_add_modelled(struct heat *heat, uint32_t function, uint64_t instructions)
+{
+    function_at(heat, function)->modelled += instructions;
+}
+
+void heat_add_attempt(struct heat *heat, uint32_t function, bool hit)
+{
+    function_at(heat, function)->attempts++;
+    function_at(heat, function)->hits += hit;
+}
+
+static bool is_wanted(const struct function *function)
+{
+    return function->samples >= LEAST_SAMPLES && function->modelled < MET_INSTRUCTIONS &&
+           function->hits < MAX_HITS && function->attempts < MAX_ATTEMPTS;
+}
+
+struct aim heat_aim(const struct heat *heat, uint64_t time)
+{
+    struct aim aim = {0};
+    for (const struct heat_sample *at = heat->leaders;
+         at < heat->leaders + LEADERS && aim.count < AIM_MAX_MARKS; at++) {
+        const struct function *function = function_at(heat, at->place.function);
+        if (!is_wanted(function) || at->time + LATELY_NS < time ||
+            (aim.count && at->tid != aim.tid))
+            continue;
+        if (!aim.count)
+            aim = (struct aim){.pid = at->pid, .tid = at->tid, .brief = function->hits % 2};
+        aim.marks[aim.count++] =
+            (struct mark){at->address - at->place.offset, at->address, at->place.size};
+    }
+    return aim;
+}

@@ -1,0 +1,93 @@
+#include "collect/heat.h"
+#include "test.h"
+
+enum {
+    PID = 7,
+    OTHER_TID = 8,
+    SIZE = 0x100,
+    OFFSET = 0x10
+};
+
+static const uint64_t NOW = 5000000000;
+
+static uint64_t start_of(uint32_t function)
+{
+    return 0x400000 + (uint64_t)function * SIZE;
+}
+
+static void sample(struct heat *heat, uint32_t tid, uint32_t function, unsigned times)
+{
+    while (times--)
+        heat_add_sample(heat,
+                        &(struct heat_sample){
+                            PID, tid, NOW, start_of(function) + OFFSET, {function, OFFSET, SIZE}});
+}
+
+TEST(bursts_are_aimed_at_the_hottest_functions_that_they_have_not_met)
+{
+    AUTO(heat) heat = heat_create();
+    for (uint32_t function = 1; function <= 6; function++)
+        sample(heat, PID, function, 10 * function);
+    heat_add_modelled(heat, 5, 1000);
+    heat_add_modelled(heat, 4, 100);
+    struct aim aim = heat_aim(heat, NOW);
+    const uint32_t expected[] = {6, 4, 3, 2};
+    assert_int_equal(aim.count, G_N_ELEMENTS(expected));
+    for (unsigned i = 0; i < aim.count; i++) {
+        assert_int_equal(aim.marks[i].function, start_of(expected[i]));
+        assert_int_equal(aim.marks[i].address, start_of(expected[i]) + OFFSET);
+    }
+}
+
+TEST(a_function_that_is_rare_or_outranked_or_long_past_is_not_aimed_at)
+{
+    AUTO(heat) heat = heat_create();
+    sample(heat, PID, 1, 3);
+    assert_int_equal(heat_aim(heat, NOW).count, 0);
+    sample(heat, PID, 1, 20);
+    assert_int_equal(heat_aim(heat, NOW).count, 1);
+    assert_int_equal(heat_aim(heat, 2 * NOW).count, 0);
+    for (uint32_t function = 2; function < 30; function++) {
+        sample(heat, PID, function, 30);
+        heat_add_modelled(heat, function, 1000);
+    }
+    assert_int_equal(heat_aim(heat, NOW).count, 0);
+    sample(heat, PID, 1, 10);
+    assert_int_equal(heat_aim(heat, NOW).count, 1);
+}
+
+TEST(a_function_that_cannot_be_caught_makes_way_for_another_threads)
+{
+    AUTO(heat) heat = heat_create();
+    sample(heat, PID, 1, 50);
+    sample(heat, OTHER_TID, 2, 20);
+    unsigned attempts = 0;
+    for (; attempts < 100 && heat_aim(heat, NOW).tid == PID; attempts++) {
+        assert_int_equal(heat_aim(heat, NOW).count, 1);
+        heat_add_attempt(heat, 1, false);
+    }
+    assert_between(attempts, 10, 50);
+    assert_int_equal(heat_aim(heat, NOW).tid, OTHER_TID);
+}
+
+TEST(whole_and_brief_bursts_take_turns_until_the_function_is_given_up)
+{
+    AUTO(heat) heat = heat_create();
+    sample(heat, PID, 1, 50);
+    for (unsigned hits = 0; hits < 4; hits++) {
+        assert_int_equal(heat_aim(heat, NOW).brief, hits % 2);
+        heat_add_attempt(heat, 1, true);
+    }
+    assert_int_equal(heat_aim(heat, NOW).count, 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(bursts_are_aimed_at_the_hottest_functions_that_they_have_not_met),
+        cmocka_unit_test(a_function_that_is_rare_or_outranked_or_long_past_is_not_aimed_at),
+        cmocka_unit_test(a_function_that_cannot_be_caught_makes_way_for_another_threads),
+        cmocka_unit_test(whole_and_brief_bursts_take_turns_until_the_function_is_given_up),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
