@@ -303,11 +303,16 @@ static void note_what_was_met(struct heat *heat, const struct burst *burst, stru
         heat_add_attempt(heat, names_place(names, burst->pid, address).function,
                          address == burst->aimed_at);
     }
+    struct table modelled = {0}; /* by function */
     for (unsigned i = 0; burst->counted && i < burst->model.tallies->len; i++) {
         const struct tally *tally = &g_array_index(burst->model.tallies, struct tally, i);
-        heat_add_modelled(heat, names_place(names, burst->pid, tally->address).function,
-                          tally->stat[INSN_MODELLED]);
+        *table_at(&modelled, names_place(names, burst->pid, tally->address).function) +=
+            tally->stat[INSN_MODELLED];
     }
+    uint64_t function, instructions;
+    for (size_t at = 0; table_next(&modelled, &at, &function, &instructions);)
+        heat_add_modelled(heat, (uint32_t)function, instructions);
+    table_deinit(&modelled);
 }
 
 /** A burst that is still to be emitted may have met what seems unmet. */

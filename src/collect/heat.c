@@ -6,17 +6,25 @@ enum {
     LEADERS = 12, /* a few more than the summary shows, as their order is still uncertain */
     LEAST_SAMPLES = 8,
     MET_INSTRUCTIONS = 400,
+    /* A function is owed a burst for each so many samples, while they are this share of all. */
+    SAMPLES_TO_MEETINGS = 40,
+    ONE_IN_TO_MEETINGS = 40,
+    MOST_MEETINGS = 8,
     MAX_HITS = 4,
     MAX_ATTEMPTS = 32,
     LATELY_NS = 150000000,
 };
 
 struct function {
-    uint64_t samples, modelled;
+    uint64_t samples;
+    unsigned meetings;
+    /* Since the latest of those: */
+    uint64_t modelled;
     unsigned attempts, hits;
 };
 
 struct heat {
+    uint64_t samples;
     GArray *functions;                   /* struct function, by id */
     struct heat_sample leaders[LEADERS]; /* the latest of each of the hottest functions, in order */
 };
@@ -48,6 +56,7 @@ static uint64_t samples_at(const struct heat *heat, unsigned rank)
 
 void heat_add_sample(struct heat *heat, const struct heat_sample *sample)
 {
+    heat->samples++;
     if (!sample->place.function)
         return;
     uint64_t samples = ++function_at(heat, sample->place.function)->samples;
@@ -61,9 +70,13 @@ void heat_add_sample(struct heat *heat, const struct heat_sample *sample)
     heat->leaders[rank] = *sample;
 }
 
-void heat_add_modelled(struct heat *heat, uint32_t function, uint64_t instructions)
+void heat_add_modelled(struct heat *heat, uint32_t id, uint64_t instructions)
 {
-    function_at(heat, function)->modelled += instructions;
+    struct function *function = function_at(heat, id);
+    function->modelled += instructions;
+    if (function->modelled >= MET_INSTRUCTIONS)
+        *function =
+            (struct function){.samples = function->samples, .meetings = function->meetings + 1};
 }
 
 void heat_add_attempt(struct heat *heat, uint32_t function, bool hit)
@@ -72,10 +85,13 @@ void heat_add_attempt(struct heat *heat, uint32_t function, bool hit)
     function_at(heat, function)->hits += hit;
 }
 
-static bool is_wanted(const struct function *function)
+static bool is_wanted(const struct heat *heat, const struct function *function)
 {
-    return function->samples >= LEAST_SAMPLES && function->modelled < MET_INSTRUCTIONS &&
-           function->hits < MAX_HITS && function->attempts < MAX_ATTEMPTS;
+    uint64_t owed = MIN(function->samples / SAMPLES_TO_MEETINGS,
+                        function->samples * ONE_IN_TO_MEETINGS / MAX(heat->samples, 1));
+    return function->samples >= LEAST_SAMPLES &&
+           function->meetings < CLAMP(owed, 1, MOST_MEETINGS) && function->hits < MAX_HITS &&
+           function->attempts < MAX_ATTEMPTS;
 }
 
 struct aim heat_aim(const struct heat *heat, uint64_t time)
@@ -84,7 +100,7 @@ struct aim heat_aim(const struct heat *heat, uint64_t time)
     for (const struct heat_sample *at = heat->leaders;
          at < heat->leaders + LEADERS && aim.count < AIM_MAX_MARKS; at++) {
         const struct function *function = function_at(heat, at->place.function);
-        if (!is_wanted(function) || at->time + LATELY_NS < time ||
+        if (!is_wanted(heat, function) || at->time + LATELY_NS < time ||
             (aim.count && at->tid != aim.tid))
             continue;
         if (!aim.count)

@@ -1,4 +1,5 @@
-/* Keeps track of the hot functions that bursts have yet to meet, so that some can be aimed at them.
+/* Keeps track of the hot functions that bursts have met too seldom, so that some can be aimed
+ * there.
  */
 #pragma once
 
@@ -21,13 +22,13 @@ DEFINE_AUTO(heat)
 
 void heat_add_sample(struct heat *heat, const struct heat_sample *sample);
 
-/** Notes that the model has seen some more of a function's instructions. */
+/** Notes how many of a function's instructions the model saw in one burst. */
 void heat_add_modelled(struct heat *heat, uint32_t function, uint64_t instructions);
 
 /** Notes an attempt to aim at a function, and whether a burst began there. After a few hits or many
  * misses it is given up. */
 void heat_add_attempt(struct heat *heat, uint32_t function, bool hit);
 
-/** The hottest of the unmet functions that one thread was running shortly before `time`.
+/** The hottest such functions that one thread was running shortly before `time`.
  * Bursts in a function take turns: a whole burst tells more, but may outlast it. */
 struct aim heat_aim(const struct heat *heat, uint64_t time);

@@ -16,7 +16,7 @@ enum {
     ENOUGH_NS = 70000000, /* for a first answer; beyond it they thin out further */
 };
 
-static const double MOST_FURTHER_THINNING = 1.7, MODELLING_TO_HOLDING = 2.2;
+static const double MOST_FURTHER_THINNING = 1.7, MODELLING_TO_HOLDING = 4;
 
 double pace_thinning(const struct pace *pace)
 {
@@ -37,8 +37,8 @@ uint64_t pace_next(struct pace *pace, uint64_t start, uint64_t length, uint64_t 
 
 uint64_t pace_next_aimed(const struct pace *pace, uint64_t start, uint64_t length)
 {
-    return start + (uint64_t)(MAX(AIMING_PERIOD_NS, (double)length * PERIOD_TO_AIMED) *
-                              sqrt(pace_thinning(pace)) / pace->speed_up);
+    return start +
+           (uint64_t)(MAX(AIMING_PERIOD_NS, (double)length * PERIOD_TO_AIMED) / pace->speed_up);
 }
 
 uint64_t pace_cost(uint64_t held_ns, uint64_t modelling_ns)

@@ -99,15 +99,13 @@ struct readings {
              touch < step->touches + step->op->insn.access_count; touch++)
 
 /** What a hit reads just now, which varies with the sibling hyperthread's load. */
-static float baseline_ns(GArray *steps, const struct calibration *calibration)
+static float baseline_ns(GArray *steps, double timer_ns)
 {
     struct mean hits = {0};
     FOR_EACH_TOUCH (steps)
-        if (!touch->l1_miss && !touch->tlb_miss &&
-            touch->latency_ns < calibration->timer_ns + SLOW_NS)
+        if (!touch->l1_miss && !touch->tlb_miss && touch->latency_ns < timer_ns + SLOW_NS)
             mean_add(&hits, touch->latency_ns);
-    return (float)(hits.count >= MIN_HITS_FOR_BASELINE ? hits.sum / hits.count
-                                                       : calibration->timer_ns);
+    return (float)(hits.count >= MIN_HITS_FOR_BASELINE ? hits.sum / hits.count : timer_ns);
 }
 
 static bool should_hit(const struct touch *touch)
@@ -168,11 +166,12 @@ static void tally_miss(uint32_t *stat, const struct touch *touch,
 }
 
 void caches_settle(GArray *steps, GArray *tallies, const struct calibration *calibration,
-                   bool shares_memory)
+                   struct conditions conditions)
 {
     // A thread that was stopped may wake on another core, where each line is slow once.
     uint64_t timed_lines[RECENT_LINES] = {0};
-    float baseline = baseline_ns(steps, calibration);
+    float baseline =
+        baseline_ns(steps, conditions.timer_ns > 0 ? conditions.timer_ns : calibration->timer_ns);
     double longest =
         CLAMP(FAULT_TO_MEMORY * calibration->memory_ns, LEAST_FAULT_NS, INTERRUPTED_NS);
     g_autofree struct readings *readings = g_new0(struct readings, tallies->len);
@@ -185,7 +184,7 @@ void caches_settle(GArray *steps, GArray *tallies, const struct calibration *cal
         if (isnan(ns))
             continue;
         uint64_t line = touch->address >> LINE_BITS;
-        touch->revisited = shares_memory && timed_lines[line % RECENT_LINES] == line;
+        touch->revisited = conditions.shares_memory && timed_lines[line % RECENT_LINES] == line;
         timed_lines[line % RECENT_LINES] = line;
         if (should_hit(touch)) {
             own->hits++;

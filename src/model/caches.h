@@ -5,6 +5,7 @@
 #include "cpu/calibration.h"
 #include "model/step.h"
 #include "model/tags.h"
+#include "model/window.h"
 
 struct caches {
     struct tags l1, l2, tlb, huge_tlb;
@@ -20,4 +21,4 @@ struct touch caches_touch(struct caches *caches, struct op *op, unsigned access,
 
 /** Turns each access's raw timing into its latency above L1, and tallies them. */
 void caches_settle(GArray *steps, GArray *tallies, const struct calibration *calibration,
-                   bool shares_memory);
+                   struct conditions conditions);

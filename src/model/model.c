@@ -229,7 +229,7 @@ static GArray *busiest_lines(const GArray *steps)
 struct model_result model_end(struct model *model, struct conditions conditions)
 {
     struct model_result result = model->result;
-    caches_settle(model->steps, result.tallies, model->calibration, conditions.shares_memory);
+    caches_settle(model->steps, result.tallies, model->calibration, conditions);
     window_run(model->steps, result.tallies, model->core, model->calibration, conditions);
     for (unsigned i = 0; i < result.tallies->len; i++) {
         struct tally *tally = &g_array_index(result.tallies, struct tally, i);

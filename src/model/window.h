@@ -10,6 +10,7 @@
 struct conditions {
     double ghz;
     double width;       /* what a sibling hyperthread left of it */
+    double timer_ns;    /* what timing a hit reads; 0 for the calibrated figure */
     bool shares_memory; /* with other threads or processes */
 };
 

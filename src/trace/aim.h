@@ -1,4 +1,4 @@
-/* Where a burst should begin: in functions that are hot, and that bursts have so far missed. */
+/* Where a burst should begin: in functions that are hot, and that bursts have met too seldom. */
 #pragma once
 
 #include <stdbool.h>

@@ -56,6 +56,17 @@ TEST(a_function_that_is_rare_or_outranked_or_long_past_is_not_aimed_at)
     assert_int_equal(heat_aim(heat, NOW).count, 1);
 }
 
+TEST(a_phase_that_begins_late_is_owed_several_bursts)
+{
+    AUTO(heat) heat = heat_create();
+    sample(heat, PID, 0, 4000);
+    sample(heat, PID, 1, 1000);
+    unsigned bursts = 0;
+    for (; bursts < 100 && heat_aim(heat, NOW).count; bursts++)
+        heat_add_modelled(heat, 1, 50000);
+    assert_int_equal(bursts, 8);
+}
+
 TEST(a_function_that_cannot_be_caught_makes_way_for_another_threads)
 {
     AUTO(heat) heat = heat_create();
@@ -88,6 +99,7 @@ int main(void)
         cmocka_unit_test(a_function_that_is_rare_or_outranked_or_long_past_is_not_aimed_at),
         cmocka_unit_test(a_function_that_cannot_be_caught_makes_way_for_another_threads),
         cmocka_unit_test(whole_and_brief_bursts_take_turns_until_the_function_is_given_up),
+        cmocka_unit_test(a_phase_that_begins_late_is_owed_several_bursts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -44,7 +44,7 @@ TEST(aimed_bursts_take_a_small_share_and_vain_attempts_rest_too)
 TEST(a_burst_that_is_slow_to_model_counts_as_longer)
 {
     assert_int_equal(pace_cost(3 * MS, 2 * MS), 3 * MS);
-    assert_true(pace_cost(3 * MS, 20 * MS) > 6 * MS);
+    assert_true(pace_cost(3 * MS, 30 * MS) > 6 * MS);
 }
 
 static unsigned long spare_among(unsigned long allowed, unsigned long busy)

@@ -95,7 +95,8 @@ static void run_turn(struct model *model, const struct loop *loop, GArray *ops, 
         if (loop->access)
             made = loop->access(turn, i);
         bool page_warm = turn % 8 == 0;
-        struct probe probe = {TIMER_NS + made.ns + (page_warm ? 0 : made.page_ns), page_warm};
+        struct probe probe = {
+            TIMER_NS + loop->timer_drift_ns + made.ns + (page_warm ? 0 : made.page_ns), page_warm};
         struct stretch stretch = {op, 1, &made.address, next, SEQUEL_AT_ONCE};
         if (turn < warm_up)
             model_warm(model, &stretch, turn > warm_up / 2);
@@ -117,5 +118,6 @@ struct model_result synthetic_run(const struct loop *loop)
     return model_end(model,
                      (struct conditions){.ghz = SYNTHETIC_GHZ,
                                          .width = loop->width > 0 ? loop->width : core->width,
+                                         .timer_ns = TIMER_NS + loop->timer_drift_ns,
                                          .shares_memory = loop->shares_memory});
 }

@@ -31,7 +31,8 @@ struct loop {
     const uint8_t *code, *end;
     unsigned turns;
     bool shares_memory;
-    double width; /* left by a sibling hyperthread; 0 for all of it */
+    float timer_drift_ns; /* since the calibration */
+    double width;         /* left by a sibling hyperthread; 0 for all of it */
     /* These get the turn and the instruction's number. By default, each access hits a place of its
      * own, and no branch inside the loop is taken. */
     struct access_made (*access)(unsigned turn, unsigned insn);

@@ -91,6 +91,20 @@ TEST(a_chase_waits_for_each_miss)
     assert_near(outcome.stat[INSN_FAR_MISSES], 1);
 }
 
+static struct access_made near_and_random(unsigned turn, unsigned insn)
+{
+    return (struct access_made){.address = far_and_random(turn, insn).address % (256 << 10),
+                                .ns = 3};
+}
+
+TEST(a_short_latency_holds_when_the_timer_costs_less_than_in_calibration)
+{
+    double steady = run((struct loop){CODE(chase), .access = near_and_random}).cycles[AS_IS];
+    assert_true(steady > 10);
+    struct loop drifted = {CODE(chase), .access = near_and_random, .timer_drift_ns = -4};
+    assert_near(run(drifted).cycles[AS_IS], steady);
+}
+
 TEST(independent_misses_overlap_as_far_as_the_miss_slots_allow)
 {
     struct outcome outcome = run((struct loop){CODE(gather), .access = far_and_random});
@@ -238,6 +252,7 @@ int main(void)
         cmocka_unit_test(a_move_between_cores_is_not_sharing),
         cmocka_unit_test(code_beyond_the_caches_misses_at_each_line),
         cmocka_unit_test(indirect_branches_have_a_capacity_of_their_own),
+        cmocka_unit_test(a_short_latency_holds_when_the_timer_costs_less_than_in_calibration),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -80,7 +80,8 @@ static void step_from(struct trial *trial, uint64_t entry)
         reached = trial->reached;
         assert_true(idle < MOST_STEPS_AN_INSN);
         // One turn of the gauge is like any other.
-        if (entry == subject->cache.arenas.all[0].routines.gauge && regs->rcx == GAUGE_TURNS)
+        if (entry == subject->cache.arenas.all[0].routines.gauge &&
+            (regs->rcx == GAUGE_TURNS || regs->rcx == GAUGE_PROBES))
             regs->rcx = 1;
         answer_bell(trial);
         subject_step(subject);

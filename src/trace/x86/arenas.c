@@ -255,7 +255,8 @@ bool arenas_recover(const struct arenas *arenas, struct user_regs_struct *regs,
     if (found && state.resume == RESUME_AS_PROBE) {
         restore(regs, state.saved, head->probe_saved);
         found = find_state(arenas, head->probe_return, &state);
-    } else if (found && state.resume == RESUME_AS_GAUGE) {
+    }
+    if (found && state.resume == RESUME_AS_GAUGE) {
         restore(regs, state.saved, head->saved);
         found = find_state(arenas, head->gauge_resume, &state);
     }

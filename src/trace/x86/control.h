@@ -23,6 +23,7 @@ enum {
     LOG_SLACK_WORDS = 512, /* a block is logged whole once begun */
     GAUGE_SLOTS = 240,
     GAUGE_TURNS = 1000,
+    GAUGE_PROBES = 256,
 };
 
 /** A thread that needs code can wait here for a tracer that polls, which is quicker than a stop. */
@@ -41,7 +42,7 @@ struct control_head {
     uint64_t probes;      /* how many were taken */
     uint64_t gauge_resume;
     uint32_t gauge_start, gauge_end;
-    uint64_t cookie;
+    uint64_t cookie;            /* its own address */
     uint32_t site, missed_site; /* for exact counts: 1 + the id of an indirect branch's block */
     _Alignas(64) struct bell bell;
     _Alignas(

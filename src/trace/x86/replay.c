@@ -143,6 +143,22 @@ static uint64_t observe(struct log *log, const struct timings *timings, struct m
     return done;
 }
 
+double replay_timer_ns(const struct phases *phases, const struct calibration *calibration)
+{
+    struct probe_ticks ticks[GAUGE_PROBES];
+    if (!phases->logged || phases->head.probes < GAUGE_PROBES ||
+        !arenas_read(&phases->cache->arenas, CONTROL(ticks), ticks, sizeof ticks))
+        return 0;
+    double sum = 0, count = 0;
+    for (unsigned i = 0; i < GAUGE_PROBES; i++) {
+        double ns = (ticks[i].end - ticks[i].start) / calibration->timer_ghz;
+        bool interrupted = ns > 2 * calibration->timer_ns;
+        sum += interrupted ? 0 : ns;
+        count += !interrupted;
+    }
+    return sum / MAX(count, 1);
+}
+
 uint64_t replay(const struct phases *phases, uint64_t thread_base, double timer_ghz,
                 struct model *model)
 {

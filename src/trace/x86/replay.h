@@ -26,3 +26,6 @@ uint64_t replay_counts(const struct phases *phases);
 /** Feeds both logs to the model, and returns how many instructions they hold. */
 uint64_t replay(const struct phases *phases, uint64_t thread_base, double timer_ghz,
                 struct model *model);
+
+/** What timing a hit read as the trace began, or 0 if that is unknown. */
+double replay_timer_ns(const struct phases *phases, const struct calibration *calibration);

@@ -118,11 +118,31 @@ static void emit_probe(struct assembler *a)
     emit_leave(a, CONTROL(head.probe_return));
 }
 
+/* The first probes of a burst are of a sure hit, and so give the timer's own cost just now.
+ *
+ *      top: jmp probe; back: lea rcx, [rcx - 1]; jrcxz done; jmp top */
+static void emit_probe_hits(struct assembler *a, uint64_t probe)
+{
+    emit_move(a, reg64(RAX), slot(8, CONTROL(head.cookie)));
+    emit_move(a, slot(8, CONTROL(head.probe_address)), reg64(RAX));
+    emit(a, ZYDIS_MNEMONIC_LEA, reg64(RAX), memory_at(8, RIP, NO_REG, 1, 0));
+    uint64_t back = assembler_here(a);
+    emit_move(a, slot(8, CONTROL(head.probe_return)), reg64(RAX));
+    emit_move(a, reg32(RCX), immediate(GAUGE_PROBES, 4));
+    uint64_t top = assembler_here(a);
+    emit_jump(a, probe);
+    assembler_aim(a, back, 4, assembler_here(a));
+    emit_advance(a, RCX, -1);
+    uint64_t done = emit_branch(a, ZYDIS_MNEMONIC_JRCXZ, 1);
+    emit_jump(a, top);
+    assembler_aim(a, done, 1, assembler_here(a));
+}
+
 /* Measures how much of the core's width this thread gets now. On a VM, a busy sibling hyperthread
  * that the guest cannot see takes up to half.
  *
  *      top: lea rcx, [rcx - 1]; nop...; jrcxz done; jmp top */
-static void emit_gauge(struct assembler *a)
+static void emit_gauge(struct assembler *a, uint64_t probe)
 {
     uint8_t nop[4];
     ZydisEncoderNopFill(nop, sizeof nop);
@@ -139,6 +159,7 @@ static void emit_gauge(struct assembler *a)
     assembler_aim(a, done, 1, assembler_here(a));
     emit_read_clock(a);
     emit_move(a, slot(4, CONTROL(head.gauge_end)), reg32(RAX));
+    emit_probe_hits(a, probe);
     emit_leave(a, CONTROL(head.gauge_resume));
 }
 
@@ -155,6 +176,6 @@ struct routines routines_emit(struct assembler *assembler)
     emit_probe(assembler);
     assembler_align(assembler, 64);
     routines.gauge = assembler_here(assembler);
-    emit_gauge(assembler);
+    emit_gauge(assembler, routines.probe);
     return routines;
 }

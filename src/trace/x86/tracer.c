@@ -389,7 +389,8 @@ static struct conditions measure_conditions(struct tracer *tracer)
     const struct phases *phases = &tracer->phases;
     double full = tracer->core->width;
     tracer->ghz_sum += calibration_ghz();
-    struct conditions now = {.ghz = tracer->ghz_sum / ++tracer->clocks,
+    struct conditions now = {.timer_ns = replay_timer_ns(phases, &tracer->calibration),
+                             .ghz = tracer->ghz_sum / ++tracer->clocks,
                              .width = tracer->widths ? tracer->width_sum / tracer->widths : full};
     double cycles = (double)phases->gauge_ticks / tracer->calibration.timer_ghz * now.ghz;
     double width = (double)phases->gauges * GAUGE_SLOTS * GAUGE_TURNS / MAX(cycles, 1);
