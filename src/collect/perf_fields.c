@@ -11,7 +11,11 @@ enum {
 
 static size_t words_for(uint64_t bits)
 {
-    return (size_t)__builtin_popcountll(bits);
+    // Few are ever set, and without popcnt the builtin is a call.
+    size_t count = 0;
+    for (; bits; bits &= bits - 1)
+        count++;
+    return count;
 }
 
 static uint64_t word_if(struct reader *in, uint64_t present)

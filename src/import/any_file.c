@@ -51,7 +51,7 @@ static struct error *read_perf_data(int fd, const char *name, const char *symfs,
     if (root && !g_str_equal(root, "/"))
         host.root = root;
     g_autofree char *usual = g_build_filename(g_get_home_dir(), ".debug", NULL);
-    struct perf_places places = {&host, g_getenv("PERF_BUILDID_DIR") ?: usual};
+    struct perf_places places = {&host, .cache = g_getenv("PERF_BUILDID_DIR") ?: usual};
     return perf_data_read(fd, name, &places, sink, damaged);
 }
 

@@ -34,6 +34,7 @@ void perf_binaries_init(struct perf_binaries *binaries, const struct perf_places
 
 void perf_binaries_deinit(struct perf_binaries *binaries)
 {
+    g_free(binaries->places.kallsyms);
     g_hash_table_unref(binaries->doubts);
 }
 
@@ -246,13 +247,14 @@ static struct symbols *relocated_symbols(char *text, const struct perf_mapping *
     return moved_symbols(table, mapping->offset - listed);
 }
 
-static struct symbols *kernel_symbols(const struct perf_binaries *binaries,
+static struct symbols *kernel_symbols(struct perf_binaries *binaries,
                                       const struct perf_mapping *mapping, const char *id)
 {
     struct symbols *symbols = NULL;
     if (*id ? is_running_kernel(binaries, id) : !is_from_elsewhere(binaries))
-        symbols =
-            relocated_symbols(host_read(binaries->places.host, "/proc/kallsyms"), mapping, *id);
+        symbols = relocated_symbols(g_steal_pointer(&binaries->places.kallsyms)
+                                        ?: host_read(binaries->places.host, "/proc/kallsyms"),
+                                    mapping, *id);
     g_autofree char *cached = cache_entry(binaries, id, "kallsyms");
     char *text = NULL;
     if (!symbols && cached && g_file_get_contents(cached, &text, NULL, NULL))

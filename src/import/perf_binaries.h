@@ -9,6 +9,7 @@
 struct perf_places {
     const struct host *host; /* mapped files are looked for under its root */
     const char *cache;       /* perf's build-id cache, or NULL */
+    char *kallsyms;          /* the host's, if it has been read ahead */
 };
 
 struct perf_binaries {
@@ -18,6 +19,7 @@ struct perf_binaries {
     GHashTable *doubts; /* by module: an enum doubt */
 };
 
+/** Takes over `places->kallsyms`. */
 void perf_binaries_init(struct perf_binaries *binaries, const struct perf_places *places,
                         const struct perf_header *header, struct modules *modules);
 void perf_binaries_deinit(struct perf_binaries *binaries);

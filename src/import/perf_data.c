@@ -12,6 +12,7 @@
 enum {
     MISC_DROPPED_BY_FILTER = 1 << 15, /* of a LOST_SAMPLES record */
     FORMAT_LOST = 1 << 4,
+    LARGE_DATA_BYTES = 64 << 20,
     EVENTS_IN_A_NOTICE = 4,
     LONGEST_EVENT_NAME = 60,
 };
@@ -125,6 +126,22 @@ static void survey_parts(struct import *import)
             survey_record(import, &record);
         import->damaged |= perf_stream_is_damaged(stream);
     }
+}
+
+static void *read_kallsyms(void *host)
+{
+    return host_read(host, "/proc/kallsyms");
+}
+
+/** The kernel takes about as long to list its symbols as the survey of a large file does. */
+static char *survey_beside_kallsyms(struct import *import, const struct host *host)
+{
+    const struct perf_header *header = import->header;
+    GThread *reader = header->data_end - header->data_start > LARGE_DATA_BYTES
+                          ? g_thread_try_new("kallsyms", read_kallsyms, (void *)host, NULL)
+                          : NULL;
+    survey_parts(import);
+    return reader ? g_thread_join(reader) : NULL;
 }
 
 static struct part *earliest_part(const struct import *import)
@@ -268,7 +285,7 @@ static struct error *import_all(struct import *import, int fd, const char *name,
                                 const struct perf_places *places, const struct event_sink *sink)
 {
     TRY(open_parts(import, fd, name));
-    survey_parts(import);
+    g_autofree char *kallsyms = survey_beside_kallsyms(import, places->host);
     struct perf_header *header = import->header;
     if (!header->events->len)
         return error_create("%s ends before it names an event; see whether perf could record",
@@ -283,7 +300,8 @@ static struct error *import_all(struct import *import, int fd, const char *name,
     note_other_events(header, leading, sink);
     if (import->survey.has_trace)
         note_trace(sink);
-    AUTO(perf_samples) samples = perf_samples_create(header, places, leading, sink);
+    struct perf_places prepared = {places->host, places->cache, g_steal_pointer(&kallsyms)};
+    AUTO(perf_samples) samples = perf_samples_create(header, &prepared, leading, sink);
     replay_parts(import, samples);
     import->damaged |= !perf_samples_finish(samples) || header->damaged;
     emit_end(import, leading, sink);

@@ -29,7 +29,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     AUTO_FD int fd = memfd_create("input", 0);
     g_assert_true(write(fd, bytes, size) == (ssize_t)size);
-    struct perf_places nowhere = {&(struct host){.root = "/nonexistent"}, NULL};
+    struct perf_places nowhere = {&(struct host){.root = "/nonexistent"}, .cache = NULL};
     AUTO(profile) profile = profile_create();
     struct event_sink sink = profile_sink(profile);
     bool damaged = false;

@@ -93,14 +93,13 @@ TEST(a_chase_waits_for_each_miss)
 
 static struct access_made near_and_random(unsigned turn, unsigned insn)
 {
-    return (struct access_made){.address = far_and_random(turn, insn).address % (256 << 10),
-                                .ns = 3};
+    return (struct access_made){.address = far_and_random(turn, insn).address, .ns = 3};
 }
 
 TEST(a_short_latency_holds_when_the_timer_costs_less_than_in_calibration)
 {
     double steady = run((struct loop){CODE(chase), .access = near_and_random}).cycles[AS_IS];
-    assert_true(steady > 10);
+    assert_near(steady, 3 * SYNTHETIC_GHZ + 5);
     struct loop drifted = {CODE(chase), .access = near_and_random, .timer_drift_ns = -4};
     assert_near(run(drifted).cycles[AS_IS], steady);
 }
