@@ -1,6 +1,6 @@
 #include "analysis/culprit.h"
 
-#include "analysis/sharing.h"
+#include "analysis/shared_lines.h"
 
 enum {
     ENOUGH_SAMPLES = 20
@@ -91,9 +91,8 @@ static bool waits_itself(enum cause cause)
 struct culprit culprit_find(const struct listing *listing, enum cause cause)
 {
     if (cause == CAUSE_SHARING && !(listing_total(listing, INSN_LOST) > 0)) {
-        struct sharing found = sharing_find(listing->profile, listing->function);
-        return (struct culprit){found.victim ? listing_row_at(listing, found.victim->offset) : NULL,
-                                1};
+        const struct event_line *victim = shared_lines_victim(listing->profile, listing->function);
+        return (struct culprit){victim ? listing_row_at(listing, victim->offset) : NULL, 1};
     }
     const struct core_resource *ports =
         cause == CAUSE_PORT_PRESSURE ? culprit_busiest_ports(listing) : NULL;

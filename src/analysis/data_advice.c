@@ -258,9 +258,10 @@ bool data_advice_for_misses(const struct facts *facts, enum cause cause, bool ch
     return true;
 }
 
-static void append_bytes(GString *evidence, const struct line_side *side)
+static void append_bytes(GString *evidence, const struct line_side *side, uint64_t bytes)
 {
-    g_string_append_printf(evidence, "byte %u", line_side_offset(side));
+    g_string_append_printf(evidence, "byte %u",
+                           bytes ? (unsigned)__builtin_ctzll(bytes) : line_side_offset(side));
     if (side->field)
         g_string_append_printf(evidence, " (%s)", side->field->name);
 }
@@ -284,33 +285,51 @@ static char *padding_advice(const struct line_side *own, const struct line_side 
                            later->name, own->type->name, earlier->name);
 }
 
+/** The function's worst shared line, first in the array: one whose data is known, if it can be. */
+static GArray *worst_line(const struct profile *profile, const struct profile_function *function)
+{
+    GArray *lines = shared_lines_find(profile, function);
+    if (lines->len && g_array_index(lines, struct shared_line, 0).object)
+        return lines;
+    g_array_unref(lines);
+    return shared_lines_traced(profile, function);
+}
+
 bool data_advice_for_sharing(const struct facts *facts, GString *evidence, char **advice)
 {
-    g_autoptr(GArray) lines = shared_lines_find(facts->profile, facts->listing->function);
+    const struct profile *profile = facts->profile;
+    g_autoptr(GArray) lines = worst_line(profile, facts->listing->function);
     if (!lines->len)
         return false;
     const struct shared_line *line = (const struct shared_line *)lines->data;
     struct line_pair pair = shared_line_pair(line, facts->listing->function);
     const struct line_side *own = pair.own, *other = pair.other;
-    if (!line->object)
-        return false;
-    g_autofree char *name = data_name(facts->profile, line->object, own->type);
-    g_string_append_printf(evidence, "; %s in another thread %s ",
-                           other->function ? other->function->name : "code",
+    const struct profile_function *rival =
+        other->write && other->write->function
+            ? profile->functions->pdata[other->write->function - 1]
+            : other->function;
+    g_autofree char *rival_name = signature_brief(rival ? rival->name : "code");
+    g_string_append_printf(evidence, "; %s in another thread %s ", rival_name,
                            other->written_bytes ? "writes" : "reads");
     if (pair.is_false) {
-        append_bytes(evidence, other);
+        append_bytes(evidence, other, other->written_bytes);
         g_string_append(evidence, " of the line, while this uses ");
-        append_bytes(evidence, own);
-        g_string_append_printf(evidence, " (false sharing); the data is %s", name);
+        append_bytes(evidence, own,
+                     own->loss ? own->loss->read_bytes | own->loss->written_bytes : 0);
+        g_string_append(evidence, " (false sharing)");
         *advice =
             padding_advice(own, other)
                 ?: g_strdup(
                        "pad or align each thread's data to 64 bytes, so that no two share a line");
     } else {
-        g_string_append_printf(evidence, "the same bytes (true sharing); the data is %s%s%s%s",
-                               own->field ? "field " : "", own->field ? own->field->name : "",
-                               own->field ? " of " : "", name);
+        g_string_append(evidence, "the same bytes (true sharing)");
+    }
+    if (line->object) {
+        g_autofree char *name = data_name(profile, line->object, own->type);
+        g_string_append(evidence, "; the data is ");
+        if (own->field && !pair.is_false)
+            g_string_append_printf(evidence, "field %s of ", own->field->name);
+        g_string_append(evidence, name);
     }
     return true;
 }

@@ -12,7 +12,7 @@
 bool data_advice_for_misses(const struct facts *facts, enum cause cause, bool chained,
                             GString *evidence, char **advice);
 
-/** The same for the function's worst shared line. */
+/** The same for the function's worst shared line. False if no other thread was seen on it. */
 bool data_advice_for_sharing(const struct facts *facts, GString *evidence, char **advice);
 
 /** Adds the object that takes most of the function's page faults, if there is one. */

@@ -4,7 +4,6 @@
 #include "analysis/data_advice.h"
 #include "analysis/data_names.h"
 #include "analysis/rates.h"
-#include "analysis/sharing.h"
 #include "profile/calls.h"
 #include "profile/signature.h"
 
@@ -147,7 +146,6 @@ static void tlb(struct words *words, const struct facts *facts)
 
 static void sharing(struct words *words, const struct facts *facts)
 {
-    struct sharing found = sharing_find(facts->profile, facts->listing->function);
     if (seen(facts, INSN_LOST) > 0)
         say(words, "waits about %g ns for a cache line that it had just used",
             about(ratio(facts, INSN_LOST_LATENCY, INSN_LOST) / NS_PARTS));
@@ -159,24 +157,8 @@ static void sharing(struct words *words, const struct facts *facts)
     words->advice =
         "give each thread its own copy, in a cache line of its own, and combine them at "
         "the end";
-    if (data_advice_for_sharing(facts, words->evidence, &words->data_advice))
-        return;
-    if (!found.writer) {
+    if (!data_advice_for_sharing(facts, words->evidence, &words->data_advice))
         say(words, "; another core takes it away, but the writer was not seen");
-        return;
-    }
-    const struct profile_function *writer =
-        facts->profile->functions->pdata[found.writer->function - 1];
-    g_autofree char *name = signature_brief(writer->name);
-    say(words, "; %s in another thread writes ", name);
-    if (!found.is_false) {
-        say(words, "the same bytes (true sharing)");
-        return;
-    }
-    say(words, "byte %d of the line, while this uses byte %d (false sharing)",
-        __builtin_ctzll(found.writer->written_bytes),
-        __builtin_ctzll(found.victim->read_bytes | found.victim->written_bytes | 1ULL << 63));
-    words->advice = "pad or align each thread's data to 64 bytes, so that no two share a line";
 }
 
 static void store_forwarding(struct words *words, const struct facts *facts)

@@ -38,7 +38,6 @@ sources += files(
   'recorded_paths.c',
   'sampled_events.c',
   'shared_lines.c',
-  'sharing.c',
   'signed_rank.c',
   'spread.c',
   'steadiness.c',

@@ -1,7 +1,7 @@
 #include "analysis/reconcile.h"
 
 #include "analysis/rates.h"
-#include "analysis/sharing.h"
+#include "analysis/shared_lines.h"
 
 #include <math.h>
 
@@ -204,8 +204,8 @@ static double unmodelled_near_stores(const struct listing *listing, double cpi)
  * slow when timed, and yet each write undoes the other's work. */
 static double contention(const struct listing *listing, double cpi)
 {
-    struct sharing found = sharing_find(listing->profile, listing->function);
-    const struct row *row = found.victim ? listing_row_at(listing, found.victim->offset) : NULL;
+    const struct event_line *victim = shared_lines_victim(listing->profile, listing->function);
+    const struct row *row = victim ? listing_row_at(listing, victim->offset) : NULL;
     return row ? fmax(excess_on(row, cpi, listing_total(listing, INSN_MODELLED)), 0) : 0;
 }
 

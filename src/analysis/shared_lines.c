@@ -201,7 +201,28 @@ GArray *shared_lines_find(const struct profile *profile, const struct profile_fu
 
 GArray *shared_lines_traced(const struct profile *profile, const struct profile_function *function)
 {
-    return join(profile, function, true);
+    GArray *lines = join(profile, function, true);
+    const struct event_line *worst = NULL;
+    unsigned at = 0;
+    for (unsigned i = 0; i < lines->len; i++) {
+        struct line_pair pair =
+            shared_line_pair(&g_array_index(lines, struct shared_line, i), function);
+        if (pair.other->write && (!worst || pair.own->loss->lost > worst->lost)) {
+            worst = pair.own->loss;
+            at = i;
+        }
+    }
+    if (at)
+        g_array_remove_range(lines, 0, at);
+    return g_array_set_size(lines, worst ? 1 : 0);
+}
+
+const struct event_line *shared_lines_victim(const struct profile *profile,
+                                             const struct profile_function *function)
+{
+    g_autoptr(GArray) lines = shared_lines_traced(profile, function);
+    return lines->len ? shared_line_pair((struct shared_line *)lines->data, function).own->loss
+                      : NULL;
 }
 
 static bool suffers_more(const struct line_side *a, const struct line_side *b,

@@ -28,8 +28,13 @@ struct shared_line {
 /** A struct shared_line for each that a function uses, or any if that is NULL; worst first. */
 GArray *shared_lines_find(const struct profile *profile, const struct profile_function *function);
 
-/** Likewise from traces alone, in no order, and with the lines that were never seen to move. */
+/** From traces alone, the one line, if any, on which a function suffers most from another thread's
+ * writes. It need not have been seen to move. */
 GArray *shared_lines_traced(const struct profile *profile, const struct profile_function *function);
+
+/** The function's access that suffers on that line, or NULL. */
+const struct event_line *shared_lines_victim(const struct profile *profile,
+                                             const struct profile_function *function);
 
 /** A function's side of a line, and the other thread's that does it most harm. */
 struct line_pair {

@@ -1,7 +1,6 @@
 /* The memory views and advice, on bursts whose accesses are made up. */
 #include "analysis/data_advice.h"
 #include "analysis/data_names.h"
-#include "analysis/sharing.h"
 #include "model/synthetic.h"
 #include "report/memory.h"
 #include "report/scene.h"
@@ -294,8 +293,9 @@ TEST(shared_lines_are_false_true_or_only_handed_on)
         "pad field hits of struct record with alignas(64), so that it shares no line with key");
     g_autofree char *same = advice_for(two_writers(0, 50), CAUSE_SHARING);
     assert_shows(same, "(true sharing); the data is field key of struct record");
-    g_autofree char *handed = advice_for(two_writers(8, 0), CAUSE_SHARING);
-    assert_string_equal(handed, ": none");
+    AUTO(fake) handed = two_writers(8, 0);
+    g_autoptr(GArray) moved = shared_lines_find(fake_finish(handed), NULL);
+    assert_int_equal(moved->len, 0);
 }
 
 TEST(a_finding_judges_sharing_by_the_thread_that_suffers)
@@ -308,9 +308,7 @@ TEST(a_finding_judges_sharing_by_the_thread_that_suffers)
     AUTO(fake) same = two_writers(0, 1);
     add_writer(same, 103, 8, 50);
     const struct profile *profile = fake_finish(same);
-    struct sharing found = sharing_find(profile, fake_find(same, "scan"));
-    assert_int_equal(found.victim->tid, 103);
-    assert_true(found.is_false);
+    assert_int_equal(shared_lines_victim(profile, fake_find(same, "scan"))->tid, 103);
 }
 
 TEST(one_item_of_an_array_field_is_not_the_whole_field)
