@@ -11,5 +11,6 @@ struct client {
 
 bool client_is_library(const struct profile_module *module);
 
-/** The call that leads to most of a library function's time. */
-struct client client_of(const struct profile *profile, const struct profile_function *function);
+/** By function id, the call that leads to much of a library function's time, or zeros. Takes time
+ * linear in the tree of stacks. The caller frees it. */
+struct client *clients_find(const struct profile *profile);

@@ -1,6 +1,5 @@
 #include "analysis/evidence.h"
 
-#include "analysis/client.h"
 #include "analysis/data_advice.h"
 #include "analysis/data_names.h"
 #include "analysis/rates.h"
@@ -22,8 +21,7 @@ static const double VECTORISED = 0.1; /* of the instructions, packed */
 struct words {
     GString *evidence;
     const char *advice;
-    struct client client; /* set if the function is a library's, and has one main user */
-    char *data_advice;    /* what follows from the data, which comes first; or NULL */
+    char *data_advice; /* what follows from the data, which comes first; or NULL */
 };
 
 #define say(words, ...) g_string_append_printf((words)->evidence, __VA_ARGS__)
@@ -234,7 +232,7 @@ static void divider(struct words *words, const struct facts *facts)
 
 static void name_main_caller(struct words *words, const struct facts *facts)
 {
-    if (words->client.site)
+    if (facts->client.site)
         return;
     g_autoptr(GArray) callers = calls_into(facts->profile, facts->listing->function);
     const struct profile_call *main =
@@ -329,18 +327,9 @@ static bool needs_rewriting(enum cause cause)
            (cause_class(cause) != CLASS_MEMORY_BOUND || cause == CAUSE_STORE_FORWARDING);
 }
 
-static struct client main_client(const struct facts *facts)
-{
-    const struct profile_function *function = facts->listing->function;
-    struct client client = {0};
-    if (client_is_library(function->module))
-        client = client_of(facts->profile, function);
-    return client.part >= MAIN_CULPRIT ? client : (struct client){0};
-}
-
 static void name_client(struct words *words, const struct facts *facts, enum cause cause)
 {
-    const struct client *client = &words->client;
+    const struct client *client = &facts->client;
     const struct source_frame *source = data_own_source(client->site);
     g_autofree char *caller =
         signature_brief(source ? source->function : client->site->function->name);
@@ -407,7 +396,7 @@ void evidence_write(struct finding *finding, const struct facts *facts)
         [CAUSE_INSTRUCTION_COUNT] = instruction_count,
         [CAUSE_KERNEL] = kernel,
     };
-    struct words words = {.evidence = g_string_new(NULL), .client = main_client(facts)};
+    struct words words = {.evidence = g_string_new(NULL)};
     writers[finding->cause](&words, facts);
     bool of_whole_function =
         finding->cause == CAUSE_INSTRUCTION_COUNT || finding->cause == CAUSE_FRONTEND ||
@@ -416,7 +405,7 @@ void evidence_write(struct finding *finding, const struct facts *facts)
         say(&words,
             "; this is the worst of several places in the function, with %.0f%% of the cost",
             MAX(100 * facts->culprit.share, 1));
-    if (words.client.site)
+    if (facts->client.site)
         name_client(&words, facts, finding->cause);
     finding->evidence = g_string_free(words.evidence, false);
     finding->advice = words.data_advice ?: g_strdup(words.advice);

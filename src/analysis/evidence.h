@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/accounts.h"
+#include "analysis/client.h"
 #include "analysis/culprit.h"
 
 struct facts {
@@ -10,6 +11,7 @@ struct facts {
     const struct account *account; /* NULL for the kernel */
     struct culprit culprit;
     double cpi, instructions;
+    struct client client; /* set if the function is a library's, and has one main user */
 };
 
 /** Whether the function's own instructions can have lost `ns` to the cause. The model puts a wait

@@ -27,6 +27,7 @@ struct finder {
     double run_ns, least_ns;
     double left_ns[CAUSE_COUNT]; /* in functions where the cause is no finding */
     GArray *strays;              /* struct finding: those that their function does not bear out */
+    struct client *clients;      /* found when first needed */
 };
 
 static void locate(const struct profile *profile, struct finding *finding, const struct row *row)
@@ -36,6 +37,15 @@ static void locate(const struct profile *profile, struct finding *finding, const
     finding->offset = row->offset;
     finding->instruction = listing_instruction_at(profile, function, row->offset);
     finding->source = profile_own_source_at(function, row->offset);
+}
+
+static struct client client_of(struct finder *finder, const struct profile_function *function)
+{
+    if (!client_is_library(function->module))
+        return (struct client){0};
+    if (!finder->clients)
+        finder->clients = clients_find(finder->profile);
+    return finder->clients[function->id];
 }
 
 static void add(struct finder *finder, const struct profile_function *function,
@@ -51,9 +61,13 @@ static void add(struct finder *finder, const struct profile_function *function,
         return;
     struct listing listing;
     listing_init(&listing, finder->profile, function, finder->core);
-    struct facts facts = {finder->profile, &listing,
-                          account,         culprit_find(&listing, cause),
-                          measured->cpi,   measured->instructions};
+    struct facts facts = {.profile = finder->profile,
+                          .listing = &listing,
+                          .account = account,
+                          .culprit = culprit_find(&listing, cause),
+                          .cpi = measured->cpi,
+                          .instructions = measured->instructions,
+                          .client = client_of(finder, function)};
     if (evidence_bears_out(cause, &facts, ns)) {
         if (facts.culprit.row)
             locate(finder->profile, &finding, facts.culprit.row);
@@ -162,4 +176,5 @@ void findings_add(struct diagnosis *diagnosis, const struct profile *profile, st
         hand_to_callers(&finder, &g_array_index(strays, struct finding, i));
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
         add_spread(&finder, cause);
+    g_free(finder.clients);
 }
