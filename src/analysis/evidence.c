@@ -11,7 +11,6 @@
 enum {
     LINE_BYTES = 64,
     FEW_CODE_MISSES = 5, /* in 1,000 instructions */
-    MOST_PENALTIES = 10, /* that one misprediction costs, besides a wait for memory */
 };
 
 /* An instruction with less of its function's evidence than this is only an example. */
@@ -26,27 +25,15 @@ struct words {
 
 #define say(words, ...) g_string_append_printf((words)->evidence, __VA_ARGS__)
 
-/** A figure of the guilty instruction, or of the whole function if there is none. */
-static double seen(const struct facts *facts, enum insn_stat stat)
-{
-    return facts->culprit.row ? row_stat(facts->culprit.row, stat)
-                              : function_total(facts->listing->function, stat);
-}
-
 static double ratio(const struct facts *facts, enum insn_stat part, enum insn_stat whole)
 {
-    return seen(facts, part) / MAX(seen(facts, whole), 1);
+    return facts_seen(facts, part) / MAX(facts_seen(facts, whole), 1);
 }
 
 static double per_thousand(const struct facts *facts, enum insn_stat stat)
 {
     const struct profile_function *function = facts->listing->function;
     return 1000 * function_total(function, stat) / MAX(function_total(function, INSN_MODELLED), 1);
-}
-
-static double machine_ns(const struct facts *facts, enum machine_stat picoseconds)
-{
-    return (double)facts->profile->machine.stat[picoseconds] * 1e-3;
 }
 
 /** To two significant digits, which is all that an estimate has. */
@@ -59,17 +46,17 @@ static double about(double value)
 static double miss_ns(const struct facts *facts)
 {
     return ratio(facts, INSN_MISS_LATENCY, INSN_MISSES) / NS_PARTS +
-           machine_ns(facts, MACHINE_L1_PS);
+           facts_machine_ns(facts, MACHINE_L1_PS);
 }
 
 static void memory_latency(struct words *words, const struct facts *facts)
 {
     bool chained = ratio(facts, INSN_CHAINED_MISSES, INSN_MISSES) >= 0.5;
     bool far = ratio(facts, INSN_FAR_MISSES, INSN_MISSES) >= 0.5 ||
-               miss_ns(facts) >= 0.5 * machine_ns(facts, MACHINE_MEMORY_PS);
+               miss_ns(facts) >= 0.5 * facts_machine_ns(facts, MACHINE_MEMORY_PS);
     double often = ratio(facts, INSN_MISSES, INSN_MODELLED);
     // The model gives a miss that was not timed a token latency, which is no evidence.
-    bool timed = seen(facts, INSN_TIMED) > 0;
+    bool timed = facts_seen(facts, INSN_TIMED) > 0;
     if (timed)
         say(words, "waits about %g ns for %s", about(miss_ns(facts)),
             far ? "memory" : "an outer cache");
@@ -144,12 +131,12 @@ static void tlb(struct words *words, const struct facts *facts)
 
 static void sharing(struct words *words, const struct facts *facts)
 {
-    if (seen(facts, INSN_LOST) > 0)
+    if (facts_seen(facts, INSN_LOST) > 0)
         say(words, "waits about %g ns for a cache line that it had just used",
             about(ratio(facts, INSN_LOST_LATENCY, INSN_LOST) / NS_PARTS));
     else
         say(words, "takes longer than it would with the cache line to itself");
-    if (seen(facts, INSN_ATOMIC_TIME) > 0)
+    if (facts_seen(facts, INSN_ATOMIC_TIME) > 0)
         say(words, ", besides %g cycles for the lock itself",
             about(ratio(facts, INSN_ATOMIC_TIME, INSN_MODELLED) / CYCLE_PARTS));
     words->advice =
@@ -195,7 +182,7 @@ static void branch_mispredict(struct words *words, const struct facts *facts)
     say(words, "%s mispredicted about %g%% of the time, at %g ns or more each",
         row ? "is" : "its branches are",
         about(100 * ratio(facts, INSN_MISPREDICTED, INSN_PREDICTED)),
-        about(machine_ns(facts, MACHINE_MISPREDICT_PS)));
+        about(facts_machine_ns(facts, MACHINE_MISPREDICT_PS)));
     if (row && flow_is_indirect(row->insn.flow))
         words->advice =
             "group the work by kind, so that the same target comes many times in a row, "
@@ -344,38 +331,6 @@ static void name_client(struct words *words, const struct facts *facts, enum cau
             g_strdup_printf("this is a library's code: have %s call %s less often, or on less "
                             "data, or use a faster library",
                             caller, callee);
-}
-
-/** Of a whole run. The predictor warms up later than the model, so it judges fewer executions. */
-static double mispredictions(const struct facts *facts)
-{
-    const struct listing *listing = facts->listing;
-    double modelled = 0;
-    for (const struct row *row = listing->rows; row < listing->rows + listing->count; row++)
-        modelled += row_stat(row, INSN_MISPREDICTED) / MAX(row_stat(row, INSN_PREDICTED), 1) *
-                    row_stat(row, INSN_MODELLED);
-    modelled = fmax(modelled, function_total(listing->function, INSN_MISPREDICTED));
-    return facts->instructions * modelled /
-           MAX(function_total(listing->function, INSN_MODELLED), 1);
-}
-
-bool evidence_bears_out(enum cause cause, const struct facts *facts, double ns)
-{
-    switch (cause) {
-    case CAUSE_BRANCH_MISPREDICT:
-        return seen(facts, INSN_MISPREDICTED) > 0 &&
-               !(ns / mispredictions(facts) >
-                 MOST_PENALTIES * machine_ns(facts, MACHINE_MISPREDICT_PS) +
-                     machine_ns(facts, MACHINE_MEMORY_PS));
-    case CAUSE_STORE_FORWARDING:
-        return seen(facts, INSN_BLOCKED_TIME) > 0;
-    case CAUSE_SPLIT_ACCESS:
-        return seen(facts, INSN_SPLIT_TIME) > 0;
-    case CAUSE_ATOMIC:
-        return seen(facts, INSN_ATOMIC_TIME) > 0;
-    default:
-        return true;
-    }
 }
 
 void evidence_write(struct finding *finding, const struct facts *facts)

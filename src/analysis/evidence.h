@@ -14,9 +14,17 @@ struct facts {
     struct client client; /* set if the function is a library's, and has one main user */
 };
 
-/** Whether the function's own instructions can have lost `ns` to the cause. The model puts a wait
- * where it ends, which may be in the next function. */
-bool evidence_bears_out(enum cause cause, const struct facts *facts, double ns);
+/** A figure of the guilty instruction, or of the whole function if there is none. */
+static inline double facts_seen(const struct facts *facts, enum insn_stat stat)
+{
+    return facts->culprit.row ? row_stat(facts->culprit.row, stat)
+                              : function_total(facts->listing->function, stat);
+}
+
+static inline double facts_machine_ns(const struct facts *facts, enum machine_stat picoseconds)
+{
+    return (double)facts->profile->machine.stat[picoseconds] * 1e-3;
+}
 
 /** Sets the finding's evidence and advice from its cause. */
 void evidence_write(struct finding *finding, const struct facts *facts);

@@ -7,8 +7,11 @@
 #include "profile/heap.h"
 #include "profile/mpi.h"
 
+#include <math.h>
+
 enum {
-    MIN_FINDING_SAMPLES = 4 /* that its cost must amount to */
+    MIN_FINDING_SAMPLES = 4, /* that its cost must amount to */
+    MOST_PENALTIES = 10,     /* that one misprediction costs, besides a wait for memory */
 };
 
 static const double MIN_COST = 0.002;       /* of the run */
@@ -37,6 +40,40 @@ static void locate(const struct profile *profile, struct finding *finding, const
     finding->offset = row->offset;
     finding->instruction = listing_instruction_at(profile, function, row->offset);
     finding->source = profile_own_source_at(function, row->offset);
+}
+
+/** Of a whole run. The predictor warms up later than the model, so it judges fewer executions. */
+static double mispredictions(const struct facts *facts)
+{
+    const struct listing *listing = facts->listing;
+    double modelled = 0;
+    for (const struct row *row = listing->rows; row < listing->rows + listing->count; row++)
+        modelled += row_stat(row, INSN_MISPREDICTED) / MAX(row_stat(row, INSN_PREDICTED), 1) *
+                    row_stat(row, INSN_MODELLED);
+    modelled = fmax(modelled, function_total(listing->function, INSN_MISPREDICTED));
+    return facts->instructions * modelled /
+           MAX(function_total(listing->function, INSN_MODELLED), 1);
+}
+
+/** Whether the function's own instructions can have lost `ns` to the cause. The model puts a wait
+ * where it ends, which may be in the next function. */
+static bool bears_out(enum cause cause, const struct facts *facts, double ns)
+{
+    switch (cause) {
+    case CAUSE_BRANCH_MISPREDICT:
+        return facts_seen(facts, INSN_MISPREDICTED) > 0 &&
+               !(ns / mispredictions(facts) >
+                 MOST_PENALTIES * facts_machine_ns(facts, MACHINE_MISPREDICT_PS) +
+                     facts_machine_ns(facts, MACHINE_MEMORY_PS));
+    case CAUSE_STORE_FORWARDING:
+        return facts_seen(facts, INSN_BLOCKED_TIME) > 0;
+    case CAUSE_SPLIT_ACCESS:
+        return facts_seen(facts, INSN_SPLIT_TIME) > 0;
+    case CAUSE_ATOMIC:
+        return facts_seen(facts, INSN_ATOMIC_TIME) > 0;
+    default:
+        return true;
+    }
 }
 
 static struct client client_of(struct finder *finder, const struct profile_function *function)
@@ -68,7 +105,7 @@ static void add(struct finder *finder, const struct profile_function *function,
                           .cpi = measured->cpi,
                           .instructions = measured->instructions,
                           .client = client_of(finder, function)};
-    if (evidence_bears_out(cause, &facts, ns)) {
+    if (bears_out(cause, &facts, ns)) {
         if (facts.culprit.row)
             locate(finder->profile, &finding, facts.culprit.row);
         evidence_write(&finding, &facts);
