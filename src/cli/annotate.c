@@ -68,8 +68,7 @@ static struct error *annotate(const struct options *options, const struct report
         g_autofree char *document = annotate_json(report, annotation);
         return request_write(&options->request, document, "instructions");
     }
-    AUTO(page)
-    page = terminal_page(stdout, options->request.output.width, options->request.output.colour);
+    AUTO(page) page = terminal_page(stdout, &options->request.output);
     annotate_print(page, report, annotation, !options->all);
     return terminal_write(page->text->str);
 }

@@ -6,12 +6,6 @@
 
 #include <argp.h>
 
-struct output_options {
-    bool json;
-    unsigned width; /* or 0 */
-    enum colour_choice colour;
-};
-
 extern const struct argp OUTPUT_PARSER;
 
 /** The children of a command's parser. Its input for them is a struct output_options. */

@@ -40,7 +40,7 @@ static struct error *show_recorded(const struct request *request, const struct r
         g_autofree char *document = recorded_branches_json(report, flow);
         return request_write(request, document, "branches");
     }
-    AUTO(page) page = terminal_page(stdout, request->output.width, request->output.colour);
+    AUTO(page) page = terminal_page(stdout, &request->output);
     recorded_branches_print(page, report, flow);
     return terminal_write(page->text->str);
 }
@@ -61,7 +61,7 @@ static struct error *show(const struct request *request, const struct report *re
         g_autofree char *document = branches_json(report, flow);
         return request_write(request, document, "branches");
     }
-    AUTO(page) page = terminal_page(stdout, request->output.width, request->output.colour);
+    AUTO(page) page = terminal_page(stdout, &request->output);
     branches_print(page, report, flow);
     return terminal_write(page->text->str);
 }

@@ -126,7 +126,7 @@ static struct error *show(const struct options *options, const struct comparison
             options->markdown ? comparison_markdown(comparison) : comparison_json(comparison);
         return terminal_write(document);
     }
-    AUTO(page) page = terminal_page(stdout, options->output.width, options->output.colour);
+    AUTO(page) page = terminal_page(stdout, &options->output);
     comparison_print(page, comparison);
     return terminal_write(page->text->str);
 }

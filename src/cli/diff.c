@@ -97,7 +97,7 @@ static struct error *show(const struct options *options)
         g_autofree char *document = diff_json(&report);
         return request_write(&options->request, document, "functions");
     }
-    AUTO(page) page = terminal_page(stdout, output->width, output->colour);
+    AUTO(page) page = terminal_page(stdout, output);
     diff_print(page, &report);
     return terminal_write(page->text->str);
 }

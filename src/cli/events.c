@@ -47,7 +47,7 @@ static struct error *list(const struct options *options)
         g_autofree char *document = events_json(set, items);
         return terminal_write(document);
     }
-    AUTO(page) page = terminal_page(stdout, options->output.width, options->output.colour);
+    AUTO(page) page = terminal_page(stdout, &options->output);
     events_print(page, set, items);
     return terminal_write(page->text->str);
 }

@@ -43,7 +43,7 @@ static struct error *show(const struct options *options, const struct term *term
         g_autofree char *document = explain_json(term);
         return terminal_write(document);
     }
-    AUTO(page) page = terminal_page(stdout, options->output.width, options->output.colour);
+    AUTO(page) page = terminal_page(stdout, &options->output);
     explain_print(page, term);
     return terminal_write(page->text->str);
 }

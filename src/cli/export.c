@@ -104,7 +104,7 @@ static struct error *write_export(const struct options *options, const struct re
     TRY(destination_write(options->output, options->format, export));
     TRY(print_receipt(options, export));
     const struct output_options *output = &options->request.output;
-    AUTO(page) page = terminal_page(stderr, output->width, output->colour);
+    AUTO(page) page = terminal_page(stderr, output);
     report_sampling_notices(page, &reading->report);
     fputs(page->text->str, stderr);
     return NULL;

@@ -65,8 +65,7 @@ static struct error *show(const struct options *options, const struct report *re
         g_autofree char *document = heap_json(report);
         return request_write(&options->request, document, "sites");
     }
-    AUTO(page)
-    page = terminal_page(stdout, options->request.output.width, options->request.output.colour);
+    AUTO(page) page = terminal_page(stdout, &options->request.output);
     heap_print(page, report, options->order);
     return terminal_write(page->text->str);
 }

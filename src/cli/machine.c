@@ -110,7 +110,7 @@ static struct error *describe(const struct host *host, const struct options *opt
         g_autofree char *document = machine_json(abilities, survey, &noise);
         return terminal_write(document);
     }
-    AUTO(page) page = terminal_page(stdout, options->output.width, options->output.colour);
+    AUTO(page) page = terminal_page(stdout, &options->output);
     machine_print(page, abilities, survey);
     noise_print_machine(page, &noise);
     return terminal_write(page->text->str);
@@ -123,7 +123,7 @@ static struct error *show_noise(const struct output_options *output, const struc
         g_autofree char *document = noise_command_json(&steadiness);
         return terminal_write(document);
     }
-    AUTO(page) page = terminal_page(stdout, output->width, output->colour);
+    AUTO(page) page = terminal_page(stdout, output);
     noise_print_command(page, &steadiness);
     return terminal_write(page->text->str);
 }

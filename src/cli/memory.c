@@ -67,8 +67,7 @@ static struct error *show(const struct options *options, const struct report *re
         g_autofree char *document = memory_json(report, summary);
         return request_write(&options->request, document, "objects");
     }
-    AUTO(page)
-    page = terminal_page(stdout, options->request.output.width, options->request.output.colour);
+    AUTO(page) page = terminal_page(stdout, &options->request.output);
     memory_print(page, report, summary);
     return terminal_write(page->text->str);
 }

@@ -108,8 +108,7 @@ static struct error *show(const struct options *options, const struct report *re
         g_autofree char *document = pipeline_json(&view);
         return request_write(&options->request, document, "loops");
     }
-    AUTO(page)
-    page = terminal_page(stdout, options->request.output.width, options->request.output.colour);
+    AUTO(page) page = terminal_page(stdout, &options->request.output);
     pipeline_print(page, &view);
     return terminal_write(page->text->str);
 }

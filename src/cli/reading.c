@@ -222,7 +222,7 @@ bool reading_choose(struct reading *reading, const char *query)
         g_ptr_array_unref(candidates);
         candidates = complain_of_unknown(reading, query);
     }
-    AUTO(page) page = terminal_page(stderr, 0, COLOUR_AUTO);
+    AUTO(page) page = terminal_page(stderr, &(struct output_options){0});
     candidates_print(page, reading->profile, candidates);
     fputs(page->text->str, stderr);
     return false;

@@ -231,8 +231,7 @@ static struct error *print_views(const struct options *options, const struct rep
         g_autofree char *document = json_report(report);
         return request_write(&options->request, document, main_table(options));
     }
-    AUTO(page)
-    page = terminal_page(stdout, options->request.output.width, options->request.output.colour);
+    AUTO(page) page = terminal_page(stdout, &options->request.output);
     for (size_t i = 0; i < options->view_count; i++)
         options->views[i](page, report);
     if (!options->view_count)

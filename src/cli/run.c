@@ -26,7 +26,7 @@ static struct error *summarise(const char *path, bool with_job)
     // With no name, a command finds the newest job in this folder.
     if (job && !strchr(path, '/') && g_str_has_suffix(path, ".stallmap"))
         reading->report.path = NULL;
-    AUTO(page) page = terminal_page(stderr, 0, COLOUR_AUTO);
+    AUTO(page) page = terminal_page(stderr, &(struct output_options){0});
     report_summary(page, &reading->report);
     fprintf(stderr, "\n%s", page->text->str);
     return NULL;

@@ -135,7 +135,7 @@ static struct error *show(const struct options *options, const struct breakdown 
                           FILE *file)
 {
     FILE *stream = file ?: options->argv && !options->output.json ? stderr : stdout;
-    AUTO(page) page = terminal_page(stream, options->output.width, options->output.colour);
+    AUTO(page) page = terminal_page(stream, &options->output);
     g_autofree char *document = options->output.json ? stat_json(breakdown) : NULL;
     if (!document)
         stat_print(page, breakdown, options->level);

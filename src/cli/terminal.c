@@ -19,11 +19,11 @@ bool terminal_is_smart(FILE *stream)
     return isatty(fileno(stream)) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
 }
 
-struct page *terminal_page(FILE *stream, unsigned width, enum colour_choice colour)
+struct page *terminal_page(FILE *stream, const struct output_options *output)
 {
     bool welcome = terminal_is_smart(stream) && !*(g_getenv("NO_COLOR") ?: "");
-    return page_create(width ?: width_of(stream),
-                       colour == COLOUR_AUTO ? welcome : colour == COLOUR_ALWAYS);
+    return page_create(output->width ?: width_of(stream),
+                       output->colour == COLOUR_AUTO ? welcome : output->colour == COLOUR_ALWAYS);
 }
 
 struct error *terminal_write(const char *text)

@@ -15,8 +15,13 @@ enum colour_choice {
     COLOUR_NEVER
 };
 
-/** A page for a stream. A `width` of 0 stands for $COLUMNS, else the terminal's. */
-struct page *terminal_page(FILE *stream, unsigned width, enum colour_choice colour);
+struct output_options {
+    bool json;
+    unsigned width; /* 0 stands for $COLUMNS, else the terminal's */
+    enum colour_choice colour;
+};
+
+struct page *terminal_page(FILE *stream, const struct output_options *output);
 
 /** Whether a stream is a terminal that understands escape sequences. */
 bool terminal_is_smart(FILE *stream);
