@@ -5,6 +5,7 @@
 #include "analysis/diff_names.h"
 #include "analysis/diff_stacks.h"
 #include "analysis/rates.h"
+#include "base/order.h"
 
 #include <math.h>
 
@@ -44,11 +45,8 @@ double change_ratio(const double amount[SIDES])
 
 int change_compare(const struct change *first, const struct change *second)
 {
-    bool beyond = first->verdict != DIFF_WITHIN_NOISE;
-    if (beyond != (second->verdict != DIFF_WITHIN_NOISE))
-        return beyond ? -1 : 1;
-    double a = fmax(fabs(first->difference), -1), b = fmax(fabs(second->difference), -1);
-    return (a < b) - (a > b);
+    return falling(first->verdict != DIFF_WITHIN_NOISE, second->verdict != DIFF_WITHIN_NOISE)
+               ?: falling(fmax(fabs(first->difference), -1), fmax(fabs(second->difference), -1));
 }
 
 /** "cycles" for "cycles:u", "cpu-cycles" and "cpu_core/cycles/P". */

@@ -151,13 +151,8 @@ static void add_loop(struct pipeline *pipeline, const struct survey *survey, str
 static int compare_loops(const void *a, const void *b)
 {
     const struct pipeline_loop *first = a, *second = b;
-    if (first->time > second->time || first->time < second->time)
-        return first->time > second->time ? -1 : 1;
-    if (first->innermost != second->innermost)
-        return first->innermost ? -1 : 1;
-    if (first->prediction.insns->len != second->prediction.insns->len)
-        return first->prediction.insns->len > second->prediction.insns->len ? -1 : 1;
-    return rising(first->offset, second->offset);
+    return falling(first->time, second->time) ?: falling(first->innermost, second->innermost)
+        ?: falling(first->prediction.insns->len, second->prediction.insns->len) ?: rising(first->offset, second->offset);
 }
 
 static double predicted_use(const struct pipeline *pipeline, char **numbers)

@@ -1,5 +1,7 @@
 #include "binary/symbols.h"
 
+#include "base/order.h"
+
 #include <string.h>
 
 // How far back to look for a function that encloses smaller ones.
@@ -46,9 +48,7 @@ static int compare_symbols(const void *left, const void *right)
 {
     const struct symbol *a = left;
     const struct symbol *b = right;
-    if (a->address != b->address)
-        return a->address < b->address ? -1 : 1;
-    return compare_aliases(a, b);
+    return rising(a->address, b->address) ?: compare_aliases(a, b);
 }
 
 /** Whether `next` adds a function to those kept, of which `last` is the highest. */
