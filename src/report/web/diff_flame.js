@@ -87,7 +87,7 @@ export function diffFlameView(query) {
     describe,
     link: ({ func }) => (func.id ? href("functions", { search: func.name }) : null),
   });
-  const { elements: finder, search } = flameSearch(
+  const { toolbar, search } = flameSearch(
     flame,
     query,
     (weight) => `${percent(weight / root.total)} of the width`,
@@ -102,12 +102,7 @@ export function diffFlameView(query) {
   flame.zoom(root);
   search();
   return [
-    el(
-      "div",
-      "toolbar",
-      el("h1", "", "Flame graph"),
-      finder,
-      el("span", "spacer"),
+    toolbar(
       choice(
         "Widths",
         [

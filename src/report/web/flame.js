@@ -230,7 +230,10 @@ export function flameSearch(flame, query, describe) {
     const weight = flame.search(field.value ? matcher(field.value) : null);
     found.textContent = field.value && describe(weight);
   }
-  return { elements: [field, found], search };
+  /** @param {Child[]} controls */
+  const toolbar = (...controls) =>
+    el("div", "toolbar", el("h1", "", "Flame graph"), field, found, el("span", "spacer"), controls);
+  return { toolbar, search };
 }
 
 export function flameKeys() {

@@ -117,7 +117,7 @@ export function flameView(query) {
     link: ({ func }) => (func.id ? functionHref(func) : null),
   });
   const key = el("div");
-  const { elements: finder, search } = flameSearch(
+  const { toolbar, search } = flameSearch(
     flame,
     query,
     (weight) => `${percent(weight / run.tree.weight)} of ${weightName()}`,
@@ -146,12 +146,7 @@ export function flameView(query) {
 
   show();
   return [
-    el(
-      "div",
-      "toolbar",
-      el("h1", "", "Flame graph"),
-      finder,
-      el("span", "spacer"),
+    toolbar(
       judged &&
         choice(
           "Colour",
