@@ -185,17 +185,21 @@ static bool skips_elements(const struct subject *subject)
     return step >= LINE && step > (double)subject->all.element_bytes && is_sparse(subject);
 }
 
-/** The standard library's own types have reserved names, and their layout is not the user's. */
-static bool is_library_node(const char *type)
+/** Whether a type's layout is the standard library's. A pair's or an array's is the program's. */
+static bool is_library_type(const struct event_data_type *type)
 {
-    return g_regex_match_simple("^(struct |class )?_[_A-Z]\\w*node", type, 0, 0);
+    return type && type->field_count &&
+           g_regex_match_simple(
+               "^(struct|class) (_[_A-Z]\\w*node|(std|alloc)::(?!(__\\w+::)?(pair|tuple|array)<))",
+               type->name, 0, 0);
 }
 
 static char *layout_advice(const struct subject *subject, bool chained)
 {
     const struct data_shape *shape = &subject->all;
     g_autofree char *type = signature_brief(shape->type ? shape->type->name : "the structure");
-    if (chained && is_library_node(type))
+    bool library = is_library_type(shape->type);
+    if (library && (chained || g_regex_match_simple("^[^<]*[Nn]ode", shape->type->name, 0, 0)))
         return g_strdup(ADVICE_ON_CONTAINERS);
     struct hot_fields hot = hot_fields_of(shape);
     g_autofree char *whole = hot.names;
@@ -210,6 +214,8 @@ static char *layout_advice(const struct subject *subject, bool chained)
     if (skips_elements(subject))
         return g_strdup("interchange the loops, so that the inner one steps through adjacent "
                         "elements; or transpose the data, or tile the loops");
+    if (library)
+        return NULL;
     if (wasteful && subject->stride)
         return g_strdup_printf(
             "split %s: keep %s in an array apart, so that every byte fetched is used (%" PRIu64
@@ -275,6 +281,8 @@ static char *padding_advice(const struct line_side *own, const struct line_side 
         return g_strdup_printf("pad %s to a line of its own with alignas(64), so that no two "
                                "threads' elements share one",
                                own->type->name);
+    if (is_library_type(own->type))
+        return NULL;
     if (own->field == other->field)
         return g_strdup_printf(
             "pad each thread's part of %s in %s to a line of its own, with alignas(64)",

@@ -4,8 +4,8 @@
 #include "analysis/evidence.h"
 
 #define ADVICE_ON_CONTAINERS                                                                       \
-    "use a container that keeps its elements side by side (a sorted vector, a B-tree or a flat "   \
-    "hash table), not one with a node for each"
+    "use a container that keeps its elements side by side (a sorted vector or a flat hash "        \
+    "table), not one of linked nodes"
 
 /** Adds to the evidence of a finding on latency, bandwidth or the TLB, and returns advice, or NULL
  * if the data suggests none. The caller frees it. False if no access of the culprit was sampled. */

@@ -49,6 +49,12 @@ static double miss_ns(const struct facts *facts)
            facts_machine_ns(facts, MACHINE_L1_PS);
 }
 
+/** Much else in these namespaces, such as the start of a thread, is the program's code inlined. */
+static bool is_library_container(const struct profile_function *function)
+{
+    return g_regex_match_simple("^<?(std::_|(std|alloc)::collections::)", function->name, 0, 0);
+}
+
 static void memory_latency(struct words *words, const struct facts *facts)
 {
     bool chained = ratio(facts, INSN_CHAINED_MISSES, INSN_MISSES) >= 0.5;
@@ -78,7 +84,7 @@ static void memory_latency(struct words *words, const struct facts *facts)
                               "or follow several chains or lookups at once"
                             : "visit the data in address order, make it smaller, or prefetch it "
                               "some iterations ahead";
-    if (chained && g_str_has_prefix(facts->listing->function->name, "std::_"))
+    if (chained && is_library_container(facts->listing->function))
         words->advice = ADVICE_ON_CONTAINERS;
 }
 

@@ -9,6 +9,10 @@ static void add_variable(void *table, G_GNUC_UNUSED Elf *elf, const GElf_Sym *en
         entry->st_shndx == SHN_ABS || !entry->st_size || !name || !*name)
         return;
     g_autofree char *unversioned = g_strndup(name, strcspn(name, "@"));
+    // gcc numbers a function's static variables: "visitors.3".
+    char *dot = strchr(unversioned, '.');
+    if (dot && dot > unversioned && dot[1] && !dot[1 + strspn(dot + 1, "0123456789")])
+        *dot = '\0';
     bool local = GELF_ST_BIND(entry->st_info) == STB_LOCAL;
     symbols_add(table, (struct symbol){entry->st_value, entry->st_size, unversioned,
                                        local ? SYMBOL_LOCAL : SYMBOL_GLOBAL});

@@ -12,6 +12,8 @@ enum {
     POINTER_SIZE = 8
 };
 
+static const char *const STANDARD_NAMESPACES[] = {"std", "alloc", NULL}; /* C++ and Rust */
+
 struct part {
     uint32_t offset;
     const void *die;
@@ -19,6 +21,8 @@ struct part {
 
 struct types {
     GHashTable *by_die; /* struct type, or NULL for one with no size */
+    GHashTable
+        *scopes; /* by DIE: "std::" for a type of the standard library; NULL for a unit seen */
 };
 
 static void type_destroy(void *pointer)
@@ -38,12 +42,14 @@ struct types *types_create(void)
 {
     struct types *types = g_new(struct types, 1);
     types->by_die = g_hash_table_new_full(NULL, NULL, NULL, type_destroy);
+    types->scopes = g_hash_table_new(NULL, NULL);
     return types;
 }
 
 void types_destroy(struct types *types)
 {
     g_hash_table_unref(types->by_die);
+    g_hash_table_unref(types->scopes);
     g_free(types);
 }
 
@@ -89,14 +95,39 @@ static uint32_t size_of(Dwarf_Die *die)
     return dwarf_aggregate_size(die, &size) == 0 && size <= INT32_MAX ? (uint32_t)size : 0;
 }
 
-static char *spell(Dwarf_Die die, const char *alias, int depth)
+static void note_scopes(struct types *types, Dwarf_Die *holder, const char *scope, int depth)
+{
+    Dwarf_Die child;
+    if (depth > MAX_DEPTH || dwarf_child(holder, &child) != 0)
+        return;
+    do {
+        const char *name = dwarf_tag(&child) == DW_TAG_namespace ? dwarf_diename(&child) : NULL;
+        if (name && (depth || g_strv_contains(STANDARD_NAMESPACES, name))) {
+            g_autofree char *inner = g_strconcat(scope, name, "::", NULL);
+            note_scopes(types, &child, g_intern_string(inner), depth + 1);
+        } else if (depth && is_structure(&child)) {
+            g_hash_table_insert(types->scopes, child.addr, (void *)scope);
+        }
+    } while (dwarf_siblingof(&child, &child) == 0);
+}
+
+/** Only the standard library's types keep their namespace, which tells them from the program's. */
+static const char *scope_of(struct types *types, Dwarf_Die *die)
+{
+    Dwarf_Die unit;
+    if (dwarf_diecu(die, &unit, NULL, NULL) && g_hash_table_insert(types->scopes, unit.addr, NULL))
+        note_scopes(types, &unit, "", 0);
+    return g_hash_table_lookup(types->scopes, die->addr) ?: "";
+}
+
+static char *spell(struct types *types, Dwarf_Die die, const char *alias, int depth)
 {
     const char *name = dwarf_diename(&die);
     if (is_pointer(&die)) {
         alias = NULL;
         if (depth > MAX_DEPTH || !follow(&die, DW_AT_type, &die) || !peel(&die, false, &alias))
             return g_strdup("void *");
-        g_autofree char *target = spell(die, alias, depth + 1);
+        g_autofree char *target = spell(types, die, alias, depth + 1);
         return g_strconcat(target, g_str_has_suffix(target, "*") ? "*" : " *", NULL);
     }
     int tag = dwarf_tag(&die);
@@ -107,7 +138,7 @@ static char *spell(Dwarf_Die die, const char *alias, int depth)
                                                            : "";
     if (!name && alias)
         return g_strdup(alias);
-    return g_strconcat(keyword, name ?: "(unnamed)", NULL);
+    return g_strconcat(keyword, scope_of(types, &die), name ?: "(unnamed)", NULL);
 }
 
 static bool number_of(Dwarf_Die *die, unsigned name, Dwarf_Word *out)
@@ -225,7 +256,7 @@ static struct type *element_type(struct types *types, Dwarf_Die *die)
     struct type *type = NULL;
     if (size_of(&bare)) {
         type = g_new(struct type, 1);
-        *type = (struct type){.name = spell(bare, alias, 0),
+        *type = (struct type){.name = spell(types, bare, alias, 0),
                               .size = size_of(&bare),
                               .fields = g_array_new(false, false, sizeof(struct type_field)),
                               .parts = g_array_new(false, false, sizeof(struct part)),

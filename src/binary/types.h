@@ -15,7 +15,7 @@ struct type_field {
 };
 
 struct type {
-    char *name; /* "struct particle", "double" */
+    char *name; /* "struct particle", "double", "struct std::_List_node_base" */
     uint32_t size;
     GArray *fields; /* struct type_field, by offset; empty for a scalar */
     GArray *parts;  /* private: the structures inside it */

@@ -382,6 +382,33 @@ TEST(advice_follows_from_the_layout)
     assert_shows(none, "with a stride of 8 bytes: none");
 }
 
+static char *advice_on_type(const char *name)
+{
+    static const struct data_field FIELDS[] = {{0, 200, "keys"}, {200, 8, "len"}};
+    struct fake *run = begin();
+    struct sampled_access access = VALUE_SCAN;
+    access.type = NUMBER + 1;
+    fake_emit(run,
+              (struct event){EVENT_DATA_TYPE, .data_type = {access.type, name, 256, FIELDS, 2}});
+    add_loads(run, access, 256, 0);
+    return advice_for(run, CAUSE_MEMORY_LATENCY);
+}
+
+TEST(nobody_is_told_to_rearrange_the_standard_library)
+{
+    static const char *const cases[][2] = {
+        {"struct alloc::collections::btree::node::LeafNode<u64, u64>", ": use a container"},
+        {"struct std::_Rb_tree_node<long>", ": use a container"},
+        {"class std::__cxx11::basic_string<char>", ": none"},
+        {"struct std::pair<Keys, long>", ": split"},
+        {"struct LeafNode<alloc::string::String>", ": split"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *advice = advice_on_type(cases[i][0]);
+        assert_shows(advice, cases[i][1]);
+    }
+}
+
 TEST(remote_accesses_are_given_by_thread_with_the_first_toucher)
 {
     struct fake *run = begin();
@@ -442,6 +469,7 @@ int main(void)
         cmocka_unit_test(a_narrow_table_keeps_whole_names_and_the_busiest_level),
         cmocka_unit_test(shared_memory_is_not_named_as_a_deleted_file),
         cmocka_unit_test(advice_follows_from_the_layout),
+        cmocka_unit_test(nobody_is_told_to_rearrange_the_standard_library),
         cmocka_unit_test(remote_accesses_are_given_by_thread_with_the_first_toucher),
         cmocka_unit_test(a_touch_sample_names_a_toucher_but_counts_as_no_fault),
     };

@@ -47,6 +47,23 @@ TEST(fields_are_named_through_containers_and_base_classes)
     assert_contains(accesses_of("in_vector"), "class body.mass@8");
 }
 
+TEST(the_standard_librarys_types_keep_their_namespace)
+{
+    shell(
+        "echo '#include <forward_list>\nextern \"C\" bool bare(std::forward_list<int>::iterator i) "
+        "{ return ++i == decltype(i)(); } int main() {}' | g++ -O2 -g -x c++ - -o app");
+    assert_contains(accesses_of("bare"), "struct std::_Fwd_list_node_base.");
+}
+
+TEST(a_static_local_has_the_name_that_it_was_given)
+{
+    shell("echo 'int main(void) { static int visitors; return visitors++; }' | gcc -x c - -o app");
+    g_autofree char *path = g_canonicalize_filename("app", NULL);
+    AUTO(image) image = image_create(elf_file_open(path), "debug-root");
+    uint64_t address = g_ascii_strtoull(shell("nm app | grep -F visitors."), NULL, 16);
+    assert_string_equal(image_data_symbol(image, address)->name, "visitors");
+}
+
 TEST(nothing_is_named_without_debug_information)
 {
     shell("gcc -O2 $PROGRAMS/typed.c -o app");
@@ -58,6 +75,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ON_WORKBENCH(fields_are_named_in_optimised_c),
         ON_WORKBENCH(fields_are_named_through_containers_and_base_classes),
+        ON_WORKBENCH(the_standard_librarys_types_keep_their_namespace),
+        ON_WORKBENCH(a_static_local_has_the_name_that_it_was_given),
         ON_WORKBENCH(nothing_is_named_without_debug_information),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
