@@ -2,7 +2,7 @@
 
 import { amount, beyondNoise, comparison, signed } from "./diff.js";
 import { el, joined } from "./dom.js";
-import { Flame, flameKeys, flameSearch, tint } from "./flame.js";
+import { Flame, flameKeys, flameToolbar, tint } from "./flame.js";
 import { buildTree } from "./flame_tree.js";
 import { percent } from "./format.js";
 import { card, choice, leftOut, legend, note } from "./parts.js";
@@ -87,7 +87,7 @@ export function diffFlameView(query) {
     describe,
     link: ({ func }) => (func.id ? href("functions", { search: func.name }) : null),
   });
-  const { toolbar, search } = flameSearch(
+  const { toolbar, search } = flameToolbar(
     flame,
     query,
     (weight) => `${percent(weight / root.total)} of the width`,

@@ -218,12 +218,12 @@ export function tint(colour, strength = 1) {
 }
 
 /**
- * A field that searches a graph, and beside it how much it found.
+ * A graph's toolbar: a field that searches it, how much that found, and the caller's controls.
  * @param {Flame} flame
  * @param {URLSearchParams} query
  * @param {(weight: number) => string} describe
  */
-export function flameSearch(flame, query, describe) {
+export function flameToolbar(flame, query, describe) {
   const found = el("span", { class: "soft", role: "status" });
   const field = searchField("Search frames", query, search);
   function search() {

@@ -2,7 +2,7 @@
 
 import { seriesColour } from "./charts.js";
 import { el, joined, replace } from "./dom.js";
-import { Flame, flameKeys, flameSearch, tint } from "./flame.js";
+import { Flame, flameKeys, flameToolbar, tint } from "./flame.js";
 import { buildTree, walk } from "./flame_tree.js";
 import { nanoseconds, percent, wholePercent } from "./format.js";
 import { card, choice, figure, lacking, leftOut, legend, note, swatch } from "./parts.js";
@@ -117,7 +117,7 @@ export function flameView(query) {
     link: ({ func }) => (func.id ? functionHref(func) : null),
   });
   const key = el("div");
-  const { toolbar, search } = flameSearch(
+  const { toolbar, search } = flameToolbar(
     flame,
     query,
     (weight) => `${percent(weight / run.tree.weight)} of ${weightName()}`,
