@@ -2,6 +2,7 @@
 
 #include "base/system_path.h"
 #include "base/table.h"
+#include "profile/calls.h"
 
 static const double MAIN_CLIENT = 0.4; /* of a function's time */
 

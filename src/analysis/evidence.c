@@ -2,7 +2,6 @@
 
 #include "analysis/data_advice.h"
 #include "analysis/data_names.h"
-#include "analysis/rates.h"
 #include "profile/calls.h"
 #include "profile/signature.h"
 

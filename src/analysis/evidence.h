@@ -4,6 +4,7 @@
 #include "analysis/accounts.h"
 #include "analysis/client.h"
 #include "analysis/culprit.h"
+#include "analysis/rates.h"
 
 struct facts {
     const struct profile *profile;

@@ -9,7 +9,7 @@ const box = document.body.appendChild(el("div", { id: "tip", role: "tooltip", hi
  * @param {Child} content
  * @param {{left: number, top: number, bottom: number}} near
  */
-export function showTip(content, near) {
+function showTip(content, near) {
   replace(box, content);
   box.hidden = false;
   const left = Math.min(near.left, document.documentElement.clientWidth - box.offsetWidth - MARGIN);
