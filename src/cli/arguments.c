@@ -26,15 +26,6 @@ static enum colour_choice parse_colour(const struct argp_state *state, const cha
     arguments_refuse(state, "--color takes auto, always or never, not '%s'", when);
 }
 
-static unsigned parse_width(const struct argp_state *state, const char *text)
-{
-    guint64 width;
-    if (!g_ascii_string_to_unsigned(text, 10, PAGE_NARROWEST, PAGE_WIDEST, &width, NULL))
-        arguments_refuse(state, "--width takes a number from %d to %d, not '%s'", PAGE_NARROWEST,
-                         PAGE_WIDEST, text);
-    return width;
-}
-
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     struct output_options *options = state->input;
@@ -43,7 +34,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         options->json = true;
         return 0;
     case KEY_WIDTH:
-        options->width = parse_width(state, argument);
+        options->width = arguments_number(state, "--width", argument, PAGE_NARROWEST, PAGE_WIDEST);
         return 0;
     case KEY_COLOUR:
         options->colour = parse_colour(state, argument);
@@ -157,6 +148,16 @@ uint64_t arguments_seconds(const struct argp_state *state, const char *option, c
     if (end == text || *end || !(seconds >= 0 && seconds <= 1e9))
         arguments_refuse(state, "%s takes a number of seconds, not '%s'", option, text);
     return (uint64_t)(seconds * 1e9 + 0.5);
+}
+
+unsigned arguments_number(const struct argp_state *state, const char *option, const char *text,
+                          unsigned least, unsigned most)
+{
+    guint64 number;
+    if (!g_ascii_string_to_unsigned(text, 10, least, most, &number, NULL))
+        arguments_refuse(state, "%s takes a number from %u to %u, not '%s'", option, least, most,
+                         text);
+    return number;
 }
 
 unsigned arguments_limit(const struct argp_state *state, const char *text)

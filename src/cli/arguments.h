@@ -24,5 +24,9 @@ G_GNUC_NORETURN void arguments_refuse(const struct argp_state *state, const char
 /** Nanoseconds, from a number of seconds that may have a fraction. Refuses anything else. */
 uint64_t arguments_seconds(const struct argp_state *state, const char *option, const char *text);
 
+/** A whole number in a range. Refuses anything else. */
+unsigned arguments_number(const struct argp_state *state, const char *option, const char *text,
+                          unsigned least, unsigned most);
+
 /** A number of rows, or UINT_MAX for 'all'. Refuses anything else. */
 unsigned arguments_limit(const struct argp_state *state, const char *text);

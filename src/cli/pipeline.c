@@ -20,15 +20,6 @@ struct options {
     unsigned timeline;
 };
 
-static unsigned parse_timeline(const struct argp_state *state, const char *text)
-{
-    guint64 iterations;
-    if (!g_ascii_string_to_unsigned(text, 10, 0, PREDICTION_TIMELINE, &iterations, NULL))
-        arguments_refuse(state, "--timeline takes a number from 0 to %d, not '%s'",
-                         PREDICTION_TIMELINE, text);
-    return iterations;
-}
-
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     struct options *options = state->input;
@@ -40,7 +31,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         options->cpu = argument;
         return 0;
     case KEY_TIMELINE:
-        options->timeline = parse_timeline(state, argument);
+        options->timeline = arguments_number(state, "--timeline", argument, 0, PREDICTION_TIMELINE);
         return 0;
     case ARGP_KEY_END:
         if (!options->request.function)

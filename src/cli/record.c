@@ -28,14 +28,6 @@ struct options {
     bool heap, exact_heap;
 };
 
-static uint32_t parse_frequency(const struct argp_state *state, const char *text)
-{
-    guint64 frequency;
-    if (!g_ascii_string_to_unsigned(text, 10, 1, MAX_FREQUENCY, &frequency, NULL))
-        arguments_refuse(state, "-F takes a number from 1 to %d, not '%s'", MAX_FREQUENCY, text);
-    return frequency;
-}
-
 static pid_t parse_pid(const struct argp_state *state, const char *text)
 {
     guint64 pid;
@@ -77,7 +69,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         options->output = argument;
         return 0;
     case 'F':
-        options->recorder.frequency = parse_frequency(state, argument);
+        options->recorder.frequency = arguments_number(state, "-F", argument, 1, MAX_FREQUENCY);
         return 0;
     case 'e':
         if (options->recorder.events)

@@ -44,7 +44,6 @@ static void check_options(const struct argp_state *state, const struct options *
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     struct options *options = state->input;
-    guint64 level;
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &options->output;
@@ -66,9 +65,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         options->from = argument;
         return 0;
     case KEY_LEVEL:
-        if (!g_ascii_string_to_unsigned(argument, 10, 1, DEEPEST_LEVEL, &level, NULL))
-            arguments_refuse(state, "--level takes 1 to %d, not '%s'", DEEPEST_LEVEL, argument);
-        options->level = level;
+        options->level = arguments_number(state, "--level", argument, 1, DEEPEST_LEVEL);
         return 0;
     case ARGP_KEY_ARG:
         // All that follows the program's name is the program's.

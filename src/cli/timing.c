@@ -38,7 +38,6 @@ static double parse_seconds(const struct argp_state *state, const char *option, 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     struct experiment_plan *plan = state->input;
-    guint64 runs;
     switch (key) {
     case KEY_BUDGET:
         plan->budget = parse_seconds(state, "--budget", argument);
@@ -47,9 +46,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         plan->timeout = parse_seconds(state, "--timeout", argument);
         return 0;
     case KEY_RUNS:
-        if (!g_ascii_string_to_unsigned(argument, 10, 1, MOST_ROUNDS, &runs, NULL))
-            arguments_refuse(state, "--runs takes 1 to %d, not '%s'", MOST_ROUNDS, argument);
-        plan->rounds = runs;
+        plan->rounds = arguments_number(state, "--runs", argument, 1, MOST_ROUNDS);
         return 0;
     case KEY_INPUT:
         plan->input = argument;
