@@ -35,13 +35,6 @@ static char *stem_of(const struct profile_module *module)
                    : g_strdup(module->name);
 }
 
-static char *build_of(const struct profile_module *module)
-{
-    return *module->build_id
-               ? g_strdup(module->build_id)
-               : g_strdup_printf("%s %" G_GUINT64_FORMAT, module->path, module->modified);
-}
-
 /** Less the suffixes that compilers give to their copies and pieces of a function. */
 static char *original_name(const char *name)
 {
@@ -87,7 +80,7 @@ static void gather_families(struct pairing *pairing, enum diff_side side)
         family->name = module->name;
         family->on[side] = true;
         g_ptr_array_add(pairing->of[side], family);
-        g_hash_table_insert(pairing->builds[side], build_of(module), family);
+        g_hash_table_insert(pairing->builds[side], profile_module_identity(module), family);
     }
 }
 
@@ -107,7 +100,7 @@ static void join_by_build(struct pairing *pairing)
 {
     const GPtrArray *modules = pairing->diff->input[SIDE_B].profile->modules;
     for (unsigned i = 0; i < modules->len; i++) {
-        g_autofree char *build = build_of(modules->pdata[i]);
+        g_autofree char *build = profile_module_identity(modules->pdata[i]);
         struct family *old = g_hash_table_lookup(pairing->builds[SIDE_A], build);
         if (old && is_single(old) && is_single(pairing->of[SIDE_B]->pdata[i]))
             join(old, pairing->of[SIDE_B]->pdata[i]);
@@ -175,14 +168,14 @@ static char *key_by_name(const struct family *family, const char *name)
 
 static char *key_by_address(const struct profile_function *function)
 {
-    g_autofree char *build = build_of(function->module);
+    g_autofree char *build = profile_module_identity(function->module);
     return g_strdup_printf("%s@%" G_GUINT64_FORMAT, build, function->address);
 }
 
 static bool is_on_other_side(const struct pairing *pairing, enum diff_side side,
                              const struct profile_module *module)
 {
-    g_autofree char *build = build_of(module);
+    g_autofree char *build = profile_module_identity(module);
     return g_hash_table_contains(pairing->builds[!side], build);
 }
 

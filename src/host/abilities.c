@@ -2,20 +2,7 @@
 
 #include "host/perf_access.h"
 
-#include <errno.h>
 #include <linux/capability.h>
-
-/** 0, or the errno of the refusal. */
-static int try_timer(const struct host *host, bool with_kernel)
-{
-    struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
-                                   .config = PERF_COUNT_SW_CPU_CLOCK,
-                                   .disabled = 1,
-                                   .exclude_kernel = !with_kernel,
-                                   .exclude_hv = 1};
-    AUTO_FD int fd = host->perf_open(host, &attr, 0, -1);
-    return fd < 0 ? errno : 0;
-}
 
 static char *counters_remedy(const struct host *host)
 {
@@ -44,10 +31,10 @@ struct abilities *abilities_create(const struct host *host, const struct error *
 {
     struct abilities *abilities = g_new0(struct abilities, 1);
     char **remedy = abilities->remedy;
-    int refusal = try_timer(host, false);
+    int refusal = perf_access_try_timer(host, false);
     if (refusal)
         remedy[ABILITY_PERF_EVENTS] = perf_access_remedy(host, refusal);
-    if (refusal || try_timer(host, true))
+    if (refusal || perf_access_try_timer(host, true))
         remedy[ABILITY_KERNEL_SAMPLES] =
             g_strdup_printf("needs %sroot or `sudo sysctl kernel.perf_event_paranoid=1`",
                             refusal ? "perf events, and " : "");

@@ -50,25 +50,25 @@ bool perf_access_has_cycles(const struct host *host)
     return !small_cores && time_cycle(host, PROBE_STEPS) > 0;
 }
 
-static bool opens_timer(const struct host *host, bool in_kernel)
+int perf_access_try_timer(const struct host *host, bool with_kernel)
 {
     struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
                                    .config = PERF_COUNT_SW_CPU_CLOCK,
                                    .disabled = 1,
-                                   .exclude_kernel = !in_kernel,
+                                   .exclude_kernel = !with_kernel,
                                    .exclude_hv = 1};
     AUTO_FD int fd = host->perf_open(host, &attr, 0, -1);
-    return fd >= 0;
+    return fd < 0 ? errno : 0;
 }
 
 bool perf_access_is_granted(const struct host *host)
 {
-    return opens_timer(host, false);
+    return !perf_access_try_timer(host, false);
 }
 
 bool perf_access_covers_kernel(const struct host *host)
 {
-    return opens_timer(host, true);
+    return !perf_access_try_timer(host, true);
 }
 
 bool perf_access_is_virtual(const struct host *host)

@@ -12,6 +12,9 @@ bool perf_access_has_cycles(const struct host *host);
 /** How long a cycle takes just now, in nanoseconds; 0 if they are not counted. */
 double perf_access_cycle_ns(const struct host *host);
 
+/** Opens and closes a timer event. Returns 0, or the errno of the refusal. */
+int perf_access_try_timer(const struct host *host, bool with_kernel);
+
 /** Whether this process may open even the least of events. */
 bool perf_access_is_granted(const struct host *host);
 

@@ -1,19 +1,16 @@
 #include "profile/counts.h"
 
+#include "profile/definitions.h"
 #include "profile/sums.h"
 
 #include <math.h>
 
-static struct profile_function *function_at(const struct profile *profile, uint32_t id)
-{
-    return id - 1 < profile->functions->len ? profile->functions->pdata[id - 1] : NULL;
-}
-
 bool counts_take_calls(struct profile *profile, const struct event_calls *calls)
 {
-    if (!function_at(profile, calls->caller) || !function_at(profile, calls->callee))
+    if (!definitions_function(profile, calls->caller) ||
+        !definitions_function(profile, calls->callee))
         return false;
-    sum_add(&function_at(profile, calls->callee)->calls, calls->count);
+    sum_add(&definitions_function(profile, calls->callee)->calls, calls->count);
     g_array_append_vals(profile->calls, calls, 1);
     return true;
 }
@@ -63,8 +60,8 @@ static bool *find_binders(const struct profile *profile)
     for (unsigned i = 0; i < profile->calls->len; i++) {
         const struct event_calls *calls = &g_array_index(profile->calls, struct event_calls, i);
         binds[calls->caller] |=
-            is_loader(function_at(profile, calls->callee)) &&
-            counts_instructions(function_at(profile, calls->caller)) / MOST_INSTRUCTIONS <=
+            is_loader(definitions_function(profile, calls->callee)) &&
+            counts_instructions(definitions_function(profile, calls->caller)) / MOST_INSTRUCTIONS <=
                 calls->count;
     }
     return binds;
@@ -76,8 +73,8 @@ static void find_stubs(const struct profile *profile, struct stub *stubs)
     g_autoptr(GHashTable) bound = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (unsigned i = 0; i < profile->calls->len; i++) {
         const struct event_calls *calls = &g_array_index(profile->calls, struct event_calls, i);
-        const struct profile_function *from = function_at(profile, calls->caller);
-        const struct profile_function *to = function_at(profile, calls->callee);
+        const struct profile_function *from = definitions_function(profile, calls->caller);
+        const struct profile_function *to = definitions_function(profile, calls->callee);
         struct stub *stub = &stubs[from->id];
         if (is_loader(from) && !is_loader(to))
             g_hash_table_insert(bound, g_strconcat(to->name, "@plt", NULL),
@@ -87,7 +84,7 @@ static void find_stubs(const struct profile *profile, struct stub *stubs)
     }
     for (uint32_t id = 1; id <= profile->functions->len; id++) {
         uint32_t target =
-            GPOINTER_TO_UINT(g_hash_table_lookup(bound, function_at(profile, id)->name));
+            GPOINTER_TO_UINT(g_hash_table_lookup(bound, definitions_function(profile, id)->name));
         if (target && !stubs[id].targets)
             stubs[id] = (struct stub){target, 1, 0};
     }
@@ -100,7 +97,7 @@ static void see_through_stubs(struct profile *profile)
     g_autofree uint64_t *by_loader = g_new0(uint64_t, profile->functions->len + 1);
     find_stubs(profile, stubs);
     for (uint32_t id = 1; id <= profile->functions->len; id++) {
-        uint64_t calls = function_at(profile, id)->calls;
+        uint64_t calls = definitions_function(profile, id)->calls;
         if (stubs[id].targets == 1)
             sum_add(&by_loader[stubs[id].target], calls - MIN(calls, stubs[id].direct));
     }
@@ -109,7 +106,7 @@ static void see_through_stubs(struct profile *profile)
     for (unsigned i = 0; i < before->len; i++) {
         struct event_calls calls = g_array_index(before, struct event_calls, i);
         const struct stub *from = &stubs[calls.caller], *to = &stubs[calls.callee];
-        if (is_loader(function_at(profile, calls.caller))) {
+        if (is_loader(definitions_function(profile, calls.caller))) {
             uint64_t passed_on = MIN(calls.count, by_loader[calls.callee]);
             by_loader[calls.callee] -= passed_on;
             calls.count -= passed_on;
