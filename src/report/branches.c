@@ -31,12 +31,6 @@ static struct figure figure_of(const struct view *view, double count)
                                                : figure_count(count);
 }
 
-static void print_heading(const struct view *view, const char *title)
-{
-    page_gap(view->page);
-    page_paragraph(view->page, 0, STYLE_STRONG, "%s", title);
-}
-
 /** Fills three cells: the function, unless the view has only one; the address; and the line. */
 static void add_place(const struct view *view, struct grid *grid, struct flow_place place)
 {
@@ -99,7 +93,7 @@ static void print_edges(const struct view *view)
         add_place(view, grid, edge->from);
         grid_cell(grid, STYLE_CODE, branch);
     }
-    print_heading(view, "Taken branches");
+    page_heading(view->page, "Taken branches");
     finish_table(view, grid, shown, edges);
     if (shown)
         page_paragraph(view->page, 0, STYLE_FAINT,
@@ -123,7 +117,7 @@ static void print_loops(const struct view *view)
                   (loop->trips < 1000 ? figure_number : figure_count)(loop->trips).text);
         add_place(view, grid, loop->head);
     }
-    print_heading(view, "Loops");
+    page_heading(view->page, "Loops");
     finish_table(view, grid, shown, loops);
 }
 
@@ -146,7 +140,7 @@ static void print_blocks(const struct view *view)
         grid_cell(grid, STYLE_PLAIN, figure_exact(block->instructions).text);
         add_place(view, grid, block->start);
     }
-    print_heading(view, "Basic blocks, without what they call");
+    page_heading(view->page, "Basic blocks, without what they call");
     finish_table(view, grid, shown, blocks);
 }
 
@@ -176,7 +170,7 @@ static void print_paths(const struct view *view)
     struct page *page = view->page;
     const GArray *paths = view->flow->paths;
     unsigned shown = to_show(view, paths, DEFAULT_PATHS);
-    print_heading(view, "Hot paths (estimated)");
+    page_heading(view->page, "Hot paths (estimated)");
     for (unsigned i = 0; i < shown; i++) {
         const struct flow_path *path = &g_array_index(paths, struct flow_path, i);
         g_autofree char *route = describe_route(path);

@@ -254,8 +254,7 @@ void comparison_print(struct page *page, const struct comparison *comparison)
         page_paragraph(page, 3, STYLE_CODE, "%s", arm->command);
     }
     g_autofree char *verdict = word_verdict(comparison), *gate = word_gate(comparison);
-    page_gap(page);
-    page_paragraph(page, 0, STYLE_STRONG, "%s", verdict);
+    page_heading(page, verdict);
     if (gate)
         page_paragraph(page, 0, comparison->breach ? STYLE_HOT : STYLE_PLAIN, "%s", gate);
     page_gap(page);

@@ -77,7 +77,7 @@ char *comparison_json(const struct comparison *comparison)
     json_put_text(document, "ending", endings[trials->ending]);
     noise_put_controls(document, trials->arms[0].controls);
     g_autoptr(GPtrArray) notes = comparison_notes(comparison);
-    noise_put_notes(document, notes);
+    json_put_texts(document, "notes", notes);
     json_object *measures = json_put_object(document, "measures");
     for (int measure = 0; measure < MEASURE_COUNT; measure++) {
         const struct spread *arms = comparison->measures[measure].arms;

@@ -36,13 +36,6 @@ static void put_side(json_object *object, const struct diff_report *report, enum
     json_put_number(object, "instructions", diff->input[side].diagnosis->instructions);
 }
 
-static void put_texts(json_object *object, const char *key, const GPtrArray *texts)
-{
-    json_object *list = json_put_list(object, key);
-    for (unsigned i = 0; texts && i < texts->len; i++)
-        json_object_array_add(list, json_object_new_string(texts->pdata[i]));
-}
-
 static void fill_function(json_object *object, const struct diff_function *function)
 {
     json_put_text(object, "name", function->name);
@@ -53,7 +46,7 @@ static void fill_function(json_object *object, const struct diff_function *funct
                   !function->hottest[SIDE_B]   ? "a"
                   : !function->hottest[SIDE_A] ? "b"
                                                : NULL);
-    put_texts(object, "absorbed", function->absorbed);
+    json_put_texts(object, "absorbed", function->absorbed);
     put_pair(object, "samples", function->samples);
     put_pair(object, "cycles", function->cycles);
     put_pair(object, "instructions", function->instructions);
@@ -101,6 +94,6 @@ char *diff_json(const struct diff_report *report)
         if (diff_function_has_time(diff->functions->pdata[i]))
             fill_function(json_append_object(list), diff->functions->pdata[i]);
     g_autoptr(GPtrArray) notices = diff_notices(report);
-    put_texts(document, "notices", notices);
+    json_put_texts(document, "notices", notices);
     return json_finish(document);
 }

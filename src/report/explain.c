@@ -49,8 +49,7 @@ static void print_list(struct page *page)
 
 static void print_section(struct page *page, const char *heading, const char *text)
 {
-    page_gap(page);
-    page_paragraph(page, 0, STYLE_STRONG, "%s", heading);
+    page_heading(page, heading);
     page_paragraph(page, INDENT, STYLE_PLAIN, "%s", text);
 }
 
@@ -61,8 +60,7 @@ static void print_causes(struct page *page, const struct term *class)
         if (g_strcmp0(class_of(term), class->name) != 0)
             continue;
         if (!begun) {
-            page_gap(page);
-            page_paragraph(page, 0, STYLE_STRONG, "Its causes");
+            page_heading(page, "Its causes");
         }
         begun = true;
         print_entry(page, term);

@@ -94,8 +94,7 @@ static void print_chart(struct page *page, const struct profile *profile)
     size_t columns = MIN(CHART_COLUMNS, page->width - AXIS_WIDTH - 2);
     uint64_t highs[CHART_COLUMNS];
     heap_highs(profile, highs, columns);
-    page_gap(page);
-    page_paragraph(page, 0, STYLE_STRONG, "Live bytes over time");
+    page_heading(page, "Live bytes over time");
     for (int row = CHART_ROWS; row > 0; row--) {
         page_put(page, STYLE_FAINT, "%*s |", AXIS_WIDTH - 2,
                  row == CHART_ROWS ? size_of(last->peak_bytes).text : "");

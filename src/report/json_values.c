@@ -59,6 +59,15 @@ void json_put_text(json_object *object, const char *key, const char *text)
     json_object_object_add(object, key, valid ? json_object_new_string(valid) : NULL);
 }
 
+void json_put_texts(json_object *object, const char *key, const GPtrArray *texts)
+{
+    json_object *list = json_put_list(object, key);
+    for (unsigned i = 0; texts && i < texts->len; i++) {
+        g_autofree char *valid = g_utf8_make_valid(texts->pdata[i], -1);
+        json_object_array_add(list, json_object_new_string(valid));
+    }
+}
+
 void json_put_position(json_object *object, const struct source_frame *source)
 {
     bool known = source && *source->file;

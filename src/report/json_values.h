@@ -25,6 +25,9 @@ void json_put_rounded(json_object *object, const char *key, double value);
 /** Valid UTF-8, whatever the bytes; null for NULL. */
 void json_put_text(json_object *object, const char *key, const char *text);
 
+/** A list of such texts; empty for NULL. */
+void json_put_texts(json_object *object, const char *key, const GPtrArray *texts);
+
 /** "file", "path" and "line", each null if unknown. `source` may be NULL. */
 void json_put_position(json_object *object, const struct source_frame *source);
 

@@ -108,6 +108,6 @@ char *machine_json(const struct abilities *abilities, const struct survey *surve
     put_links(json_put_list(document, "core_to_core"), survey);
     put_matrix(json_put_object(document, "numa"), survey);
     noise_put_machine(json_put_object(document, "noise"), noise);
-    noise_put_notes(document, survey->notes);
+    json_put_texts(document, "notes", survey->notes);
     return json_finish(document);
 }

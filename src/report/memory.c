@@ -29,12 +29,6 @@ static unsigned to_show(const struct view *view, const GArray *rows, unsigned us
     return MIN(rows->len, view->report->limit ?: usual);
 }
 
-static void print_heading(const struct view *view, const char *title)
-{
-    page_gap(view->page);
-    page_paragraph(view->page, 0, STYLE_STRONG, "%s", title);
-}
-
 // clang-format off
 #define FIGURE_COLUMNS                                                                             \
     {"~accesses", COLUMN_NUMBER, 0}, {"~stall", COLUMN_NUMBER, 0}, {"~TLB", COLUMN_NUMBER, 2},     \
@@ -83,7 +77,7 @@ static void print_regions(const struct view *view)
         add_figures(view, grid, &view->summary->regions[i].figures);
         grid_cell(grid, STYLE_PLAIN, region_name(view->summary->regions[i].region));
     }
-    print_heading(view, view->summary->measured ? "Regions (measured)" : "Regions");
+    page_heading(view->page, view->summary->measured ? "Regions (measured)" : "Regions");
     grid_print(grid, view->page);
 }
 
@@ -103,7 +97,7 @@ static void print_items(const struct view *view)
                 .text);
         grid_cell(grid, STYLE_CODE, item->name);
     }
-    print_heading(view, view->summary->measured ? "Objects (measured)" : "Objects");
+    page_heading(view->page, view->summary->measured ? "Objects (measured)" : "Objects");
     grid_print(grid, view->page);
     wording_left_out(view->page, shown, items->len);
     page_paragraph(view->page, 0, STYLE_FAINT,
@@ -135,7 +129,7 @@ static void print_shared_lines(const struct view *view)
     const GArray *lines = view->summary->shared_lines;
     unsigned shown = to_show(view, lines, DEFAULT_FEW);
     if (lines->len)
-        print_heading(view, "Cache lines shared between threads");
+        page_heading(view->page, "Cache lines shared between threads");
     for (unsigned i = 0; i < shown; i++) {
         const struct shared_line *line = &g_array_index(lines, struct shared_line, i);
         const struct line_side *sides = (const struct line_side *)line->sides->data;
@@ -184,7 +178,7 @@ static void print_faults(const struct view *view)
         grid_cell(grid, STYLE_CODE, name);
         grid_cell(grid, STYLE_PLAIN, stack);
     }
-    print_heading(view, "Page faults");
+    page_heading(view->page, "Page faults");
     grid_print(grid, view->page);
     wording_left_out(view->page, shown, faults->len);
 }
@@ -228,7 +222,7 @@ static void print_nodes(const struct view *view)
     const struct memory_summary *summary = view->summary;
     if (summary->node_count < 2)
         return;
-    print_heading(view, "Memory nodes");
+    page_heading(view->page, "Memory nodes");
     if (isnan(summary->whole.remote))
         page_paragraph(
             view->page, 0, STYLE_PLAIN,

@@ -50,13 +50,6 @@ void noise_print_notes(struct page *page, const GPtrArray *notes)
         page_paragraph(page, 2, STYLE_WARNING, "note: %s", (char *)notes->pdata[i]);
 }
 
-void noise_put_notes(json_object *object, const GPtrArray *notes)
-{
-    json_object *list = json_put_list(object, "notes");
-    for (unsigned i = 0; i < notes->len; i++)
-        json_object_array_add(list, json_object_new_string(notes->pdata[i]));
-}
-
 void noise_put_spread(json_object *object, struct spread spread)
 {
     json_put_number(object, "median", spread.median);
@@ -186,6 +179,6 @@ char *noise_command_json(const struct steadiness *steadiness)
         json_put_number(setup, "low", steadiness->arms[i].change.low);
         json_put_number(setup, "high", steadiness->arms[i].change.high);
     }
-    noise_put_notes(document, trials->notes);
+    json_put_texts(document, "notes", trials->notes);
     return json_finish(document);
 }

@@ -25,6 +25,5 @@ char *noise_command_json(const struct steadiness *steadiness);
 char *noise_controls(unsigned controls);
 
 void noise_print_notes(struct page *page, const GPtrArray *notes);
-void noise_put_notes(json_object *object, const GPtrArray *notes);
 void noise_put_controls(json_object *object, unsigned controls);
 void noise_put_spread(json_object *object, struct spread spread);

@@ -135,3 +135,9 @@ void page_gap(struct page *page)
     if (text->len > 1 && text->str[text->len - 2] != '\n')
         page_end_line(page);
 }
+
+void page_heading(struct page *page, const char *title)
+{
+    page_gap(page);
+    page_paragraph(page, 0, STYLE_STRONG, "%s", title);
+}

@@ -58,3 +58,6 @@ void page_end_line(struct page *page);
 
 /** Leaves one empty line, except at the top. */
 void page_gap(struct page *page);
+
+/** A strong line, after a gap. */
+void page_heading(struct page *page, const char *title);

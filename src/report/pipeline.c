@@ -47,8 +47,7 @@ static void print_title(struct page *page, const struct pipeline_view *view,
                                figure_exact((uint64_t)llround(loop->iterations)).text);
     else if (!isnan(loop->iterations))
         g_string_append_printf(title, ", ~%s iterations", figure_count(loop->iterations).text);
-    page_gap(page);
-    page_paragraph(page, 0, STYLE_STRONG, "%s", title->str);
+    page_heading(page, title->str);
 }
 
 static const char *why_not_measured(const struct pipeline_view *view)

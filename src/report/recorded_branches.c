@@ -41,8 +41,7 @@ static void add_place(struct grid *grid, const struct report *report,
 static void print_table(struct page *page, const char *title, struct grid *grid, unsigned shown,
                         unsigned count, const char *key)
 {
-    page_gap(page);
-    page_paragraph(page, 0, STYLE_STRONG, "%s", title);
+    page_heading(page, title);
     if (!shown) {
         page_paragraph(page, 0, STYLE_PLAIN, "None seen.");
         return;
@@ -202,14 +201,6 @@ static json_object *append_at(json_object *list, const char *key,
     return object;
 }
 
-static void put_whole(json_object *object, const char *key, double count)
-{
-    if (isnan(count))
-        json_put_null(object, key);
-    else
-        json_put_count(object, key, (uint64_t)count);
-}
-
 static void append_edge(json_object *list, const struct recorded_edge *edge)
 {
     json_object *object = append_at(list, "from", edge->from);
@@ -218,7 +209,7 @@ static void append_edge(json_object *list, const struct recorded_edge *edge)
     json_put_text(object, "to_module", edge->to->function->module->name);
     json_put_text(object, "kind", edge->decoded ? branch_kind_name(edge->kind) : NULL);
     json_put_count(object, "count", edge->count);
-    put_whole(object, "mispredicted", edge->mispredicted);
+    json_put_rounded(object, "mispredicted", edge->mispredicted);
     json_put_number(object, "share", edge->share);
     json_put_number(object, "mispredict_rate", edge->mispredict_rate);
 }
@@ -227,8 +218,8 @@ static void append_block(json_object *list, const struct recorded_block *block)
 {
     json_object *object = append_at(list, "address", block->first);
     json_put_address(object, "last", block->last->address);
-    put_whole(object, "bytes", block->bytes);
-    put_whole(object, "instructions", block->instructions);
+    json_put_rounded(object, "bytes", block->bytes);
+    json_put_rounded(object, "instructions", block->instructions);
     json_put_count(object, "count", block->count);
     json_put_number(object, "time", block->time);
     json_put_number(object, "cycles", block->cycles);

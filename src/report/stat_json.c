@@ -88,8 +88,6 @@ char *stat_json(const struct breakdown *breakdown)
         put_event(json_append_object(list), breakdown, pmu_run_reading(run, i));
     put_topdown(document, breakdown->main);
     stat_put_cores(document, breakdown);
-    list = json_put_list(document, "notices");
-    for (unsigned i = 0; i < run->notices->len; i++)
-        json_object_array_add(list, json_object_new_string(run->notices->pdata[i]));
+    json_put_texts(document, "notices", run->notices);
     return json_finish(document);
 }

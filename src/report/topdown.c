@@ -65,8 +65,7 @@ void report_topdown(struct page *page, const struct report *report)
         wording_heading(page, "Top-down of ", report->function, "");
         wording_function_figures(page, report);
     } else {
-        page_gap(page);
-        page_paragraph(page, 0, STYLE_STRONG, "Top-down of all user code");
+        page_heading(page, "Top-down of all user code");
         if (!isnan(diagnosis->cpi))
             page_paragraph(page, 0, STYLE_PLAIN, "%s%s instructions, CPI %s%s", mark,
                            figure_count(diagnosis->instructions).text, mark,
