@@ -107,6 +107,18 @@ TEST(time_in_a_system_library_is_traced_back_to_the_programs_own_call)
                         "(load.c:35), which calls fread");
 }
 
+TEST(recursion_in_a_library_counts_once_for_its_caller)
+{
+    AUTO(story) story = story_begin();
+    fake_kernel_samples(story->fake, SAMPLE_SYSCALL,
+                        "main;scan;/usr/lib/libc.so.6!walk;/usr/lib/libc.so.6!enter;"
+                        "/usr/lib/libc.so.6!walk;[kernel]!vfs_read",
+                        600);
+    story_finish(story);
+    assert_string_equal(finding(story, 0)->evidence,
+                        "spends 600 ms in system calls; 100% of its time is on behalf of scan");
+}
+
 TEST(a_librarys_own_stalls_are_left_to_its_caller)
 {
     AUTO(story) story = story_begin();
@@ -381,6 +393,7 @@ int main(void)
         cmocka_unit_test(disjoint_bytes_make_sharing_false),
         cmocka_unit_test(hyperthreads_share_a_line_without_any_slow_load),
         cmocka_unit_test(time_in_a_system_library_is_traced_back_to_the_programs_own_call),
+        cmocka_unit_test(recursion_in_a_library_counts_once_for_its_caller),
         cmocka_unit_test(a_librarys_own_stalls_are_left_to_its_caller),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
