@@ -191,9 +191,7 @@ static void note_line(struct model_line *line, const struct step *step, unsigned
 static int compare_lines(const void *a, const void *b)
 {
     const struct model_line *first = a, *second = b;
-    if (first->lost != second->lost)
-        return first->lost > second->lost ? -1 : 1;
-    return falling(first->writes, second->writes);
+    return falling(first->lost, second->lost) ?: falling(first->writes, second->writes);
 }
 
 static GArray *busiest_lines(const GArray *steps)

@@ -286,9 +286,7 @@ static GArray *sample_accesses(const GArray *steps, struct picker *picker)
 static int compare_touched(const void *left, const void *right)
 {
     const struct model_touched *a = left, *b = right;
-    if (a->line != b->line)
-        return a->line < b->line ? -1 : 1;
-    return rising(a->instruction, b->instruction);
+    return rising(a->line, b->line) ?: rising(a->instruction, b->instruction);
 }
 
 struct usage_sample usage_reduce(struct line_sample *lines, const GArray *steps,

@@ -23,7 +23,7 @@ enum stop {
 };
 
 enum {
-    MAX_BREAKPOINTS = 4 /* as an x86 core has */
+    MAX_BREAKPOINTS = 3 /* of the four that an x86 core has, which leaves the program one */
 };
 
 struct tracee {

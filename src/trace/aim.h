@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 enum {
-    AIM_MAX_MARKS = 4
+    AIM_MAX_MARKS = 3
 };
 
 struct mark {

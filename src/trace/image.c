@@ -12,10 +12,6 @@ enum {
     USUAL_RSEQ_SIGNATURE = 0x53053053,
 };
 
-struct copy {
-    uint8_t bytes[PAGE];
-};
-
 struct library {
     struct range code;
     struct witness witness;
@@ -54,7 +50,7 @@ void image_deinit(struct image *image)
     regions_deinit(&image->regions);
 }
 
-bool ranges_hold(const GArray *ranges, uint64_t address)
+static bool ranges_hold(const GArray *ranges, uint64_t address)
 {
     for (unsigned i = 0; i < ranges->len; i++) {
         const struct range *range = &g_array_index(ranges, struct range, i);
@@ -96,7 +92,7 @@ static bool is_pristine(struct check *check, const struct region *region, uint64
 }
 
 /* Comparing a large program's pages would take longer than the burst. */
-static bool page_stands(struct check *check, uint64_t address, const struct copy *copy)
+static bool page_stands(struct check *check, uint64_t address, const uint8_t *copy)
 {
     const struct region *region = regions_find(check->regions, address);
     if (!is_fixed_code(region))
@@ -105,8 +101,8 @@ static bool page_stands(struct check *check, uint64_t address, const struct copy
     bool was_pristine = *pristine;
     *pristine = is_pristine(check, region, address);
     uint8_t now[PAGE];
-    return (was_pristine && *pristine) || (memory_read(check->image->memory, address, now, PAGE) &&
-                                           memcmp(now, copy->bytes, PAGE) == 0);
+    return (was_pristine && *pristine) ||
+           (memory_read(check->image->memory, address, now, PAGE) && memcmp(now, copy, PAGE) == 0);
 }
 
 /** A private mapping shows what is written to its file through a shared one. */
@@ -144,7 +140,7 @@ bool image_refresh(struct image *image, struct regions *regions, bool threaded,
     bool stands = update_premises(image, threaded, rseq_signature);
     uint64_t address, copy;
     for (size_t at = 0; table_next(&image->pages, &at, &address, &copy);) {
-        if (page_stands(&check, address, (struct copy *)(uintptr_t)copy))
+        if (page_stands(&check, address, (uint8_t *)(uintptr_t)copy))
             continue;
         stands = false;
         const struct region *was = regions_find(&image->regions, address);
@@ -238,29 +234,29 @@ static void survey(struct image *image, const struct region *code)
 }
 
 /** Not as the argument with which glibc registers each thread: mov r10d, signature. */
-static bool bears_signature(const struct copy *copy, uint32_t signature)
+static bool bears_signature(const uint8_t *copy, uint32_t signature)
 {
     static const uint8_t as_argument[] = {0x41, 0xba};
-    const uint8_t *at = copy->bytes, *end = at + PAGE;
+    const uint8_t *at = copy, *end = at + PAGE;
     for (; (at = memmem(at, (size_t)(end - at), &signature, sizeof signature)); at++)
-        if (at < copy->bytes + sizeof as_argument ||
+        if (at < copy + sizeof as_argument ||
             memcmp(at - sizeof as_argument, as_argument, sizeof as_argument) != 0)
             return true;
     return false;
 }
 
 /** The copy of a page of fixed code, or NULL. */
-static const struct copy *page_at(struct image *image, uint64_t address)
+static const uint8_t *page_at(struct image *image, uint64_t address)
 {
     uint64_t known = table_get(&image->pages, address);
     if (known)
-        return (const struct copy *)(uintptr_t)known;
+        return (const uint8_t *)(uintptr_t)known;
     const struct region *region = regions_find(&image->regions, address);
     if (!is_fixed_code(region) || ranges_hold(image->unstable, address))
         return NULL;
-    g_autofree struct copy *copy = g_new0(struct copy, 1);
+    g_autofree uint8_t *copy = g_malloc(PAGE);
     survey(image, region);
-    if (lacks_witness(image, address) || !memory_read(image->memory, address, copy->bytes, PAGE))
+    if (lacks_witness(image, address) || !memory_read(image->memory, address, copy, PAGE))
         return NULL;
     // A descriptor can also be built at run time. Its abort handler still bears the signature.
     if (bears_signature(copy, image->rseq_signature))
@@ -272,8 +268,8 @@ static const struct copy *page_at(struct image *image, uint64_t address)
 const uint8_t *image_peek(struct image *image, uint64_t address, size_t size)
 {
     size_t offset = address % PAGE;
-    const struct copy *page = offset + size <= PAGE ? page_at(image, address - offset) : NULL;
-    return page && !ranges_hold(image->sequences, address) ? page->bytes + offset : NULL;
+    const uint8_t *page = offset + size <= PAGE ? page_at(image, address - offset) : NULL;
+    return page && !ranges_hold(image->sequences, address) ? page + offset : NULL;
 }
 
 size_t image_fetch(struct image *image, uint64_t address, uint8_t *bytes, size_t size)
@@ -281,10 +277,10 @@ size_t image_fetch(struct image *image, uint64_t address, uint8_t *bytes, size_t
     size_t done = 0;
     while (done < size) {
         size_t offset = (address + done) % PAGE, part = MIN(size - done, PAGE - offset);
-        const struct copy *page = page_at(image, address + done - offset);
+        const uint8_t *page = page_at(image, address + done - offset);
         if (!page)
             break;
-        memcpy(bytes + done, page->bytes + offset, part);
+        memcpy(bytes + done, page + offset, part);
         done += part;
     }
     return ranges_hold(image->sequences, address) ? 0 : done;

@@ -9,9 +9,6 @@ struct range {
     uint64_t start, end;
 };
 
-/** Whether any struct range of the array holds the address. */
-bool ranges_hold(const GArray *ranges, uint64_t address);
-
 struct image {
     const struct memory *memory;
     struct regions regions;

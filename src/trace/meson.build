@@ -21,6 +21,7 @@ if x86
     'x86/instrument.c',
     'x86/lookups.c',
     'x86/phases.c',
+    'x86/reducer.c',
     'x86/replay.c',
     'x86/routines.c',
     'x86/run.c',

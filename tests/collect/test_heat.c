@@ -31,7 +31,7 @@ TEST(bursts_are_aimed_at_the_hottest_functions_that_they_have_not_met)
     heat_add_modelled(heat, 5, 1000);
     heat_add_modelled(heat, 4, 100);
     struct aim aim = heat_aim(heat, NOW);
-    const uint32_t expected[] = {6, 4, 3, 2};
+    const uint32_t expected[] = {6, 4, 3};
     assert_int_equal(aim.count, G_N_ELEMENTS(expected));
     for (unsigned i = 0; i < aim.count; i++) {
         assert_int_equal(aim.marks[i].function, start_of(expected[i]));

@@ -3,6 +3,7 @@ if not x86
   subdir_done()
 endif
 
+suites += {'name': 'catch', 'sources': files('test_catch.c')}
 suites += {
   'name': 'translator',
   'sources': files('random_code.c', 'random_program.c', 'reference.c', 'subject.c',

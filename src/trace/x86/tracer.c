@@ -5,7 +5,7 @@
 #include "host/priority.h"
 #include "process/catch.h"
 #include "trace/eligible.h"
-#include "trace/x86/replay.h"
+#include "trace/x86/reducer.h"
 #include "trace/x86/withdraw.h"
 
 #include <errno.h>
@@ -19,9 +19,6 @@ enum {
     TRAP_FLAG = 1 << 8,
     ALIGNMENT_CHECK_FLAG = 1 << 18,
 };
-
-/* A sibling takes at most half the width; a gauge that reads less was interrupted. */
-static const double LEAST_WIDTH_SHARE = 0.45;
 
 /* A note begins with a capital, which a program's name must not be given. */
 static const char ALL_OF_IT[] = "The program ";
@@ -38,16 +35,11 @@ struct process {
 
 struct tracer {
     const struct host *host;
-    struct core *core;
-    char *cpu_name;
-    struct calibration calibration;
-    struct model *model;
+    struct reducer reducer;
     struct thread_status own;
     struct elbow_room room;
     GHashTable *processes; /* by pid */
     GHashTable *refusals;  /* those given already */
-    double width_sum, ghz_sum;
-    unsigned widths, clocks;
     unsigned halvings;
     /* Of the burst in hand: */
     struct burst *burst;
@@ -71,13 +63,11 @@ static void process_destroy(void *pointer)
 
 struct error *tracer_create(const struct host *host, struct tracer **out)
 {
-    struct core *core;
-    char *cpu_name;
-    TRY(core_create_for_host(host, &core, &cpu_name));
+    struct reducer reducer;
+    TRY(reducer_init(&reducer, host));
     struct tracer *tracer = g_new0(struct tracer, 1);
     tracer->host = host;
-    tracer->core = core;
-    tracer->cpu_name = cpu_name;
+    tracer->reducer = reducer;
     tracer->processes = g_hash_table_new_full(NULL, NULL, NULL, process_destroy);
     tracer->refusals = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     const char *halvings = g_getenv("STALLMAP_BURST_HALVINGS");
@@ -90,12 +80,7 @@ struct error *tracer_create(const struct host *host, struct tracer **out)
 
 void tracer_calibrate(struct tracer *tracer)
 {
-    if (tracer->model)
-        return;
-    tracer->calibration = calibration_measure();
-    tracer->ghz_sum = tracer->calibration.ghz;
-    tracer->clocks = 1;
-    tracer->model = model_create(tracer->core, &tracer->calibration);
+    reducer_calibrate(&tracer->reducer);
 }
 
 void tracer_destroy(struct tracer *tracer)
@@ -103,30 +88,13 @@ void tracer_destroy(struct tracer *tracer)
     phases_deinit(&tracer->phases);
     g_hash_table_unref(tracer->processes);
     g_hash_table_unref(tracer->refusals);
-    g_clear_pointer(&tracer->model, model_destroy);
-    core_destroy(tracer->core);
-    g_free(tracer->cpu_name);
+    reducer_deinit(&tracer->reducer);
     g_free(tracer);
 }
 
 struct event_machine tracer_machine(const struct tracer *tracer)
 {
-    const struct calibration *c = &tracer->calibration;
-    double ghz = tracer->ghz_sum / tracer->clocks;
-    return (struct event_machine){
-        .cpu_name = tracer->cpu_name,
-        .core_name = tracer->core->name,
-        .stat = {
-            [MACHINE_KHZ] = (uint64_t)(ghz * 1e6),
-            [MACHINE_WIDTH] = tracer->core->width,
-            [MACHINE_USABLE_WIDTH] = (uint64_t)(100 * tracer->width_sum / MAX(tracer->widths, 1)),
-            [MACHINE_L1_PS] = (uint64_t)(1000 * tracer->core->load_latency / ghz),
-            [MACHINE_MEMORY_PS] = (uint64_t)(1000 * MAX(c->memory_ns, 0)),
-            [MACHINE_LINE_PS] = (uint64_t)(1000 * c->line_ns),
-            [MACHINE_MISPREDICT_PS] = (uint64_t)(1000 * MAX(c->mispredict, 0) / ghz),
-            [MACHINE_FAULT_PS] = (uint64_t)(1000 * c->fault_ns),
-            [MACHINE_RELATIVE] = !tracer->core->exact,
-        }};
+    return reducer_machine(&tracer->reducer);
 }
 
 static void refuse(struct tracer *tracer, const char *what, const char *reason)
@@ -179,7 +147,7 @@ static struct process *find_process(struct tracer *tracer, uint32_t pid, uint32_
     process = g_new0(struct process, 1);
     process->memory = memory;
     image_init(&process->image, &process->memory);
-    cache_init(&process->cache, &process->image, tracer->core,
+    cache_init(&process->cache, &process->image, tracer->reducer.core,
                (struct injector){.tracee = &tracer->tracee, .memory = &process->memory});
     if (!regions_init(&process->image.regions, tracer->host, (pid_t)tid)) {
         process_destroy(process);
@@ -372,69 +340,12 @@ void tracer_withdraw(struct tracer *tracer)
                  &tracer->own);
 }
 
-static void add_counted(struct burst *burst, struct blocks *blocks, const struct executions *entry)
-{
-    const struct op *ops = blocks_ops(blocks, entry->block);
-    for (unsigned i = 0; ops && i < entry->block->count;) {
-        struct counted_run run = {.address = ops[i].insn.address, .executions = entry->count};
-        while (i < entry->block->count && run.count < COUNTED_RUN_INSNS)
-            run.lengths[run.count++] = ops[i++].insn.length;
-        g_array_append_val(burst->counted, run);
-        burst->hidden += (uint64_t)run.count * run.executions;
-    }
-}
-
-static struct conditions measure_conditions(struct tracer *tracer)
-{
-    const struct phases *phases = &tracer->phases;
-    double full = tracer->core->width;
-    tracer->ghz_sum += calibration_ghz();
-    struct conditions now = {.timer_ns = replay_timer_ns(phases, &tracer->calibration),
-                             .ghz = tracer->ghz_sum / ++tracer->clocks,
-                             .width = tracer->widths ? tracer->width_sum / tracer->widths : full};
-    double cycles = (double)phases->gauge_ticks / tracer->calibration.timer_ghz * now.ghz;
-    double width = (double)phases->gauges * GAUGE_SLOTS * GAUGE_TURNS / MAX(cycles, 1);
-    if (width >= full * LEAST_WIDTH_SHARE) {
-        now.width = MIN(width, full);
-        tracer->width_sum += now.width;
-        tracer->widths++;
-    }
-    return now;
-}
-
-static bool has_shared_data(const struct regions *regions)
-{
-    for (size_t i = 0; i < regions->count; i++)
-        if (regions->all[i].shared && regions->all[i].writable)
-            return true;
-    return false;
-}
-
 void tracer_reduce(struct tracer *tracer, struct burst *burst)
 {
-    const struct phases *phases = &tracer->phases;
-    burst->counted = g_array_new(false, false, sizeof(struct counted_run));
-    burst->counted_ns = phases->counted_ns;
-    burst->hidden = phases->uncounted_insns;
-    bool focused = phases->logged && (phases->cache->focused || phases->brief);
-    uint64_t in_focus = focused ? replay_counts(phases) : 0;
-    for (unsigned i = 0; phases->counted && i < phases->counted->len; i++)
-        add_counted(burst, &phases->cache->blocks,
-                    &g_array_index(phases->counted, struct executions, i));
-    burst->conditions = measure_conditions(tracer);
-    burst->conditions.shares_memory =
-        burst->threaded || has_shared_data(&tracer->process->image.regions);
-    model_begin(tracer->model);
-    uint64_t traced = phases->logged ? replay(phases, tracer->tracee.regs.fs_base,
-                                              tracer->calibration.timer_ghz, tracer->model)
-                                     : 0;
-    burst->hindered = focused || phases_were_hindered(phases);
-    burst->hidden += focused ? 0 : traced;
-    burst->traced_share = focused ? (double)in_focus / (double)MAX(burst->hidden, 1) : 1;
-    burst->model = model_end(tracer->model, burst->conditions);
     burst->regions = regions_copy(&tracer->process->image.regions);
     burst->stack_pointer = tracer->tracee.regs.rsp;
     burst->thread_base = tracer->tracee.regs.fs_base;
+    reducer_reduce(&tracer->reducer, &tracer->phases, burst);
 }
 
 void tracer_prepare(struct tracer *tracer)
