@@ -10,6 +10,8 @@
 
 enum {
     RECENT_SAMPLES = 64,
+    RECENT_FORKS = 64,
+    FORKING_NS = 1000000000, /* for which more children are likely */
     RECENT_NS = 30000000,
     MIN_PROCESS_SAMPLES = 8, /* a shorter process is not worth translating */
     RETRY_NS = 5000000,
@@ -40,12 +42,13 @@ struct bursts {
     bool stopping;
     struct sighting recent[RECENT_SAMPLES];
     unsigned sightings;
-    struct sighting active; /* the thread in a burst, and since when */
-    GQueue spans;           /* struct burst: those that samples may yet fall in, oldest first */
-    GQueue results;         /* struct burst, oldest first */
-    GHashTable *claimed;    /* tids that bursts must keep off */
-    GHashTable *traced;     /* tids that had a burst since their last claim; NULL until the first */
-    struct aim aim;         /* for the next aimed burst, if it has marks */
+    struct sighting forkers[RECENT_FORKS]; /* by the tid's low bits */
+    struct sighting active;                /* the thread in a burst, and since when */
+    GQueue spans;        /* struct burst: those that samples may yet fall in, oldest first */
+    GQueue results;      /* struct burst, oldest first */
+    GHashTable *claimed; /* tids that bursts must keep off */
+    GHashTable *traced;  /* tids that had a burst since their last claim; NULL until the first */
+    struct aim aim;      /* for the next aimed burst, if it has marks */
     struct event_machine machine;
     /* The emitting thread's: */
     struct behaviour *behaviour;
@@ -102,6 +105,18 @@ void bursts_saw(struct bursts *bursts, uint32_t pid, uint32_t tid, uint64_t time
     g_mutex_lock(&bursts->lock);
     bursts->recent[bursts->sightings++ % RECENT_SAMPLES] = (struct sighting){pid, tid, time};
     g_mutex_unlock(&bursts->lock);
+}
+
+void bursts_saw_fork(struct bursts *bursts, uint32_t tid, uint64_t time)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&bursts->lock);
+    bursts->forkers[tid % RECENT_FORKS] = (struct sighting){.tid = tid, .time = time};
+}
+
+static bool has_forked_lately(const struct bursts *bursts, uint32_t tid)
+{
+    const struct sighting *forker = &bursts->forkers[tid % RECENT_FORKS];
+    return forker->tid == tid && forker->time + FORKING_NS > clock_now();
 }
 
 void bursts_learn(struct bursts *bursts, const struct heat_sample *sample)
@@ -175,8 +190,9 @@ static uint64_t reduce(struct bursts *bursts, struct burst *burst)
 }
 
 /** Tries to take a burst. Returns its cost, or 0. The lock is let go meanwhile. */
-static uint64_t take(struct bursts *bursts, const struct aim *aim, double weight)
+static uint64_t take(struct bursts *bursts, struct aim *aim, double weight)
 {
+    aim->forks = has_forked_lately(bursts, aim->tid);
     struct burst *burst = g_new(struct burst, 1);
     bool spare_cpu = has_spare_cpu(bursts);
     bursts->active = (struct sighting){aim->pid, aim->tid, clock_now()};

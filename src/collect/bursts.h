@@ -21,6 +21,9 @@ void bursts_start(struct bursts *bursts, pid_t child);
 /** Call for each time sample as it leaves its ring, within 10 ms or so. Any thread may call. */
 void bursts_saw(struct bursts *bursts, uint32_t pid, uint32_t tid, uint64_t time);
 
+/** The same for each thread that starts a process. */
+void bursts_saw_fork(struct bursts *bursts, uint32_t tid, uint64_t time);
+
 /** Call for each time sample in user mode once it has a place, from the thread that emits. */
 void bursts_learn(struct bursts *bursts, const struct heat_sample *sample);
 

@@ -208,6 +208,8 @@ static void greet(const struct recorder *recorder, struct perf_record *record)
     if (record->type == PERF_RECORD_SAMPLE && perf_sample_is_time(&record->sample) &&
         recorder->bursts && !record->outside)
         bursts_saw(recorder->bursts, record->pid, record->tid, record->time);
+    if (record->type == PERF_RECORD_FORK && record->pid != record->parent.pid && recorder->bursts)
+        bursts_saw_fork(recorder->bursts, record->parent.tid, record->time);
 }
 
 static void drain(struct recorder *recorder, GPtrArray *records)

@@ -8,8 +8,11 @@
 
 /** One thread's. Start with a zeroed one. */
 struct bystanders {
-    uint64_t at_risk_until;
+    uint64_t at_risk_until, watched_until;
 };
+
+/** Whether some thread of a process is now in a call that such a signal would break. */
+bool bystanders_are_fragile(const struct host *host, pid_t pid);
 
 /** Whether attaching to a thread could break a system call of another. Once true it stays so for a
  * second, as more children are likely. */

@@ -80,7 +80,8 @@ bool usage_read(const struct host *host, pid_t pid, pid_t tid, struct usage *out
     enum { // as proc(5) numbers the fields
         STATE = 3,
         MINOR_FAULTS = 10,
-        MAJOR_FAULTS = 12,
+        CHILDREN_MINOR_FAULTS,
+        MAJOR_FAULTS,
         USER = 14,
         SYSTEM,
         CHILDREN_USER,
@@ -99,6 +100,7 @@ bool usage_read(const struct host *host, pid_t pid, pid_t tid, struct usage *out
     *out = (struct usage){.user_ns = (value[USER] + value[CHILDREN_USER]) * tick_ns,
                           .system_ns = (value[SYSTEM] + value[CHILDREN_SYSTEM]) * tick_ns,
                           .faults = value[MINOR_FAULTS] + value[MAJOR_FAULTS],
+                          .has_reaped = value[CHILDREN_MINOR_FAULTS] > 0,
                           .started = value[STARTED] * tick_ns};
     return true;
 }

@@ -41,6 +41,7 @@ bool status_expects_idle_signal(const struct host *host, pid_t tid,
 struct usage {
     uint64_t user_ns, system_ns; /* to a hundredth of a second, with the children waited for */
     uint64_t faults;
+    bool has_reaped;  /* its process has waited for a child */
     uint64_t started; /* nanoseconds since boot */
 };
 

@@ -1,6 +1,7 @@
 #include "trace/eligible.h"
 
 #include "binary/elf_file.h"
+#include "process/bystanders.h"
 
 #include <signal.h>
 #include <string.h>
@@ -13,6 +14,9 @@ enum {
 
 /* Where AddressSanitizer's shadow and LeakSanitizer's heap begin, even when linked statically. */
 static const uint64_t SANITIZER_AREAS[] = {0x7fff7000, 0x500000000000, 0x600000000000};
+
+static const char HAS_CHILDREN[] =
+    "a thread has children, whose ends could interrupt the calls of other threads";
 
 int eligible_signal(const struct thread_status *status, const struct regions *regions)
 {
@@ -37,8 +41,15 @@ const char *eligible_to_hold(const struct host *host, pid_t tid, const struct th
         return "it uses a shadow stack";
     // The signal would be kept for the tracer, and go to a thread that is not stopped.
     if (status->threads > 1 && status_expects_idle_signal(host, tid, status))
-        return "a thread has children, whose ends could interrupt the calls of other threads";
+        return HAS_CHILDREN;
     return NULL;
+}
+
+const char *eligible_between_children(const struct host *host, const struct thread_status *status)
+{
+    bool at_risk = status->threads > 1 && status_drops_child_signal(status) &&
+                   bystanders_are_fragile(host, status->pid);
+    return at_risk ? HAS_CHILDREN : NULL;
 }
 
 static bool is_limited(const char *limits, const char *name)

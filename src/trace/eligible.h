@@ -12,6 +12,9 @@ const char *eligible_program(const struct host *host, pid_t tid, const struct re
 const char *eligible_to_hold(const struct host *host, pid_t tid, const struct thread_status *status,
                              const struct thread_status *own);
 
+/** The same for a thread that has forked lately, and so may be in the middle of another fork. */
+const char *eligible_between_children(const struct host *host, const struct thread_status *status);
+
 /** Whether the process can spare the tracer some memory. */
 const char *eligible_for_memory(const struct host *host, pid_t tid,
                                 const struct thread_status *status);

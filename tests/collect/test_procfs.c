@@ -170,6 +170,23 @@ TEST(a_parent_is_left_alone_while_another_thread_is_in_epoll)
     assert_false(bystanders_at_risk(&bystanders, &HOST, parent, &status, 1100 * MS));
 }
 
+TEST(a_thread_is_first_only_watched_once_its_process_has_had_children)
+{
+    struct bystanders bystanders = {0};
+    struct thread_status status = {.threads = 2};
+    struct thread_id thread = {10, 10};
+    const char *stat = "10 (app) R 1 10 10 0 -1 0 500 %d 0 0 9 1 0 0 20 0 2 0 777";
+    put("10/task/10/children", "");
+    put("10/task/11/children", "");
+    put("11/syscall", text_of("%d 0x3 0x2 0x1 0x0 0x0 0x0 0x7ff0 0x401002", SYS_epoll_pwait));
+    put("10/task/10/stat", text_of(stat, 0));
+    assert_false(bystanders_at_risk(&bystanders, &HOST, thread, &status, MS));
+    put("10/task/10/stat", text_of(stat, 35));
+    assert_true(bystanders_at_risk(&bystanders, &HOST, thread, &status, 100 * MS));
+    assert_true(bystanders_at_risk(&bystanders, &HOST, thread, &status, 120 * MS));
+    assert_false(bystanders_at_risk(&bystanders, &HOST, thread, &status, 200 * MS));
+}
+
 TEST(a_refusal_names_the_setting_to_change)
 {
     put("sys/kernel/perf_event_paranoid", "4\n");
@@ -196,6 +213,7 @@ int main(void)
         ON_WORKBENCH(a_blocked_thread_gives_its_place_and_a_running_one_none),
         ON_WORKBENCH(a_parent_is_left_alone_while_another_thread_is_in_epoll),
         ON_WORKBENCH(a_refusal_names_the_setting_to_change),
+        ON_WORKBENCH(a_thread_is_first_only_watched_once_its_process_has_had_children),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

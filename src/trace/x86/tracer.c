@@ -275,6 +275,8 @@ static const char *check_holding(struct tracer *tracer, const struct thread_stat
 {
     uint32_t tid = tracer->burst->tid;
     const char *reason = eligible_to_hold(tracer->host, (pid_t)tid, status, &tracer->own);
+    if (!reason && tracer->burst->aim.forks)
+        reason = eligible_between_children(tracer->host, status);
     if (reason) {
         *table_at(&tracer->process->wary_until, tid) = clock_now() + WARY_NS;
         refuse(tracer, "Some of ", reason);

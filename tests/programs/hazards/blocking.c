@@ -106,8 +106,8 @@ HAZARD(timeouts_during_slow_forks)
         }
         start_thread(keep_timing_out, NULL);
         for (unsigned i = 0; i < FORKS; i++) {
-            if (fork() == 0)
-                _exit(0);
+            // The first child gives warning: without perf events, nothing else can.
+            start_brief_child(i ? 0 : 5000);
             while (waitpid(-1, NULL, WNOHANG) == 0)
                 continue;
         }
