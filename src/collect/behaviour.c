@@ -218,7 +218,8 @@ static void emit_lines(const struct burst *burst, struct names *names,
 void behaviour_add(struct behaviour *behaviour, const struct burst *burst, struct names *names,
                    const struct event_sink *sink)
 {
-    add_counts(behaviour, burst, names, sink);
+    if (burst->hidden)
+        add_counts(behaviour, burst, names, sink);
     emit_lines(burst, names, sink);
     double weight = behaviour_weight(burst);
     for (unsigned i = 0; i < burst->model.tallies->len; i++) {

@@ -13,7 +13,8 @@ enum {
     RECENT_FORKS = 64,
     FORKING_NS = 1000000000, /* for which more children are likely */
     RECENT_NS = 30000000,
-    MIN_PROCESS_SAMPLES = 8, /* a shorter process is not worth translating */
+    MIN_PROCESS_SAMPLES = 8,    /* a shorter process is not worth translating */
+    FRUITFUL_BEFORE_AIMING = 2, /* so that no verdict rests on aimed bursts alone */
     RETRY_NS = 5000000,
     EDGE_NS = 30000, /* stopping and resuming a thread reach this far beyond a burst */
     FIRST_FLUSH_NS = 1000000000,
@@ -34,6 +35,7 @@ struct bursts {
     GThread *thread;
     double speed_up; /* of the burst rate, for soak tests */
     unsigned cpus;
+    unsigned fruitful; /* bursts that counted something */
     struct table process_samples;
     unsigned counted; /* of the sightings, in those */
     /* Shared, under the lock: */
@@ -43,7 +45,7 @@ struct bursts {
     struct sighting recent[RECENT_SAMPLES];
     unsigned sightings;
     struct sighting forkers[RECENT_FORKS]; /* by the tid's low bits */
-    struct sighting active;                /* the thread in a burst, and since when */
+    const struct burst *active;            /* the one being taken, or NULL */
     GQueue spans;        /* struct burst: those that samples may yet fall in, oldest first */
     GQueue results;      /* struct burst, oldest first */
     GHashTable *claimed; /* tids that bursts must keep off */
@@ -129,7 +131,7 @@ bool bursts_claim(struct bursts *bursts, uint32_t tid, bool *traced)
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&bursts->lock);
     if (!bursts->traced)
         bursts->traced = g_hash_table_new(NULL, NULL);
-    if (bursts->active.tid == tid)
+    if (bursts->active && bursts->active->tid == tid)
         return false;
     *traced |= g_hash_table_remove(bursts->traced, GUINT_TO_POINTER(tid));
     g_hash_table_add(bursts->claimed, GUINT_TO_POINTER(tid));
@@ -180,6 +182,7 @@ static uint64_t reduce(struct bursts *bursts, struct burst *burst)
     g_mutex_unlock(&bursts->lock);
     uint64_t cpu_before = clock_thread_cpu();
     tracer_reduce(bursts->tracer, burst);
+    bursts->fruitful += burst->counted->len > 0;
     huge_pages_apply(bursts->host, burst);
     nodes_locate(bursts->nodes, burst);
     uint64_t modelling = clock_thread_cpu() - cpu_before;
@@ -194,13 +197,13 @@ static uint64_t take(struct bursts *bursts, struct aim *aim, double weight)
 {
     aim->forks = has_forked_lately(bursts, aim->tid);
     struct burst *burst = g_new(struct burst, 1);
+    *burst = (struct burst){.pid = aim->pid, .tid = aim->tid, .aim = *aim, .weight = weight};
     bool spare_cpu = has_spare_cpu(bursts);
-    bursts->active = (struct sighting){aim->pid, aim->tid, clock_now()};
+    bursts->active = burst;
     g_mutex_unlock(&bursts->lock);
-    tracer_take(bursts->tracer, aim, spare_cpu, burst);
-    burst->weight = weight;
+    tracer_take(bursts->tracer, burst, spare_cpu);
     g_mutex_lock(&bursts->lock);
-    bursts->active = (struct sighting){0};
+    bursts->active = NULL;
     uint64_t cost = burst->end ? reduce(bursts, burst) : 0;
     bursts->machine = tracer_machine(bursts->tracer);
     g_queue_push_tail(&bursts->results, burst);
@@ -228,7 +231,7 @@ static uint64_t take_aimed(struct bursts *bursts, const struct pace *pace)
 {
     struct aim aim = bursts->aim;
     uint64_t start = clock_now();
-    if (!aim.count || !bursts->machine.core_name ||
+    if (!aim.count || bursts->fruitful < FRUITFUL_BEFORE_AIMING ||
         g_hash_table_contains(bursts->claimed, GUINT_TO_POINTER(aim.tid)))
         return pace_next_aimed(pace, start, 0);
     return pace_next_aimed(pace, start, take(bursts, &aim, AIMED_WEIGHT * pace_thinning(pace)));
@@ -292,7 +295,9 @@ bool bursts_touch(struct bursts *bursts, uint32_t tid, uint64_t since, uint64_t 
         if (span->tid == tid && since <= span->end + EDGE_NS)
             return true;
     }
-    return bursts->active.tid == tid && time >= bursts->active.time;
+    span = bursts->active;
+    uint64_t start = span && span->tid == tid ? __atomic_load_n(&span->start, __ATOMIC_RELAXED) : 0;
+    return start && time + EDGE_NS >= start;
 }
 
 static struct burst *next_result(struct bursts *bursts, uint64_t before)

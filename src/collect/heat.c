@@ -1,5 +1,7 @@
 #include "collect/heat.h"
 
+#include "base/table.h"
+
 #include <glib.h>
 
 enum {
@@ -11,7 +13,9 @@ enum {
     ONE_IN_TO_MEETINGS = 40,
     MOST_MEETINGS = 8,
     MAX_HITS = 4,
-    MAX_ATTEMPTS = 32,
+    MAX_ATTEMPTS = 16,
+    LONGEST_GAP_NS = 1500000, /* between the samples of one stay in a function */
+    LONGEST_DWELL_NS = 8000000,
     LATELY_NS = 150000000,
 };
 
@@ -23,10 +27,15 @@ struct function {
     unsigned attempts, hits;
 };
 
+struct leader {
+    struct heat_sample latest;
+    uint64_t stay_began, last_stay_ns;
+};
+
 struct heat {
     uint64_t samples;
-    GArray *functions;                   /* struct function, by id */
-    struct heat_sample leaders[LEADERS]; /* the latest of each of the hottest functions, in order */
+    GArray *functions;              /* struct function, by id */
+    struct leader leaders[LEADERS]; /* the hottest functions, in order */
 };
 
 struct heat *heat_create(void)
@@ -51,7 +60,18 @@ static struct function *function_at(const struct heat *heat, uint32_t id)
 
 static uint64_t samples_at(const struct heat *heat, unsigned rank)
 {
-    return function_at(heat, heat->leaders[rank].place.function)->samples;
+    return function_at(heat, heat->leaders[rank].latest.place.function)->samples;
+}
+
+static struct leader follow(struct leader leader, const struct heat_sample *sample)
+{
+    const struct heat_sample *latest = &leader.latest;
+    if (latest->place.function != sample->place.function)
+        return (struct leader){*sample, sample->time, 0};
+    if (latest->tid != sample->tid || latest->time + LONGEST_GAP_NS < sample->time)
+        return (struct leader){*sample, sample->time, latest->time - leader.stay_began};
+    leader.latest = *sample;
+    return leader;
 }
 
 void heat_add_sample(struct heat *heat, const struct heat_sample *sample)
@@ -61,13 +81,15 @@ void heat_add_sample(struct heat *heat, const struct heat_sample *sample)
         return;
     uint64_t samples = ++function_at(heat, sample->place.function)->samples;
     unsigned rank = 0;
-    while (rank < LEADERS - 1 && heat->leaders[rank].place.function != sample->place.function)
+    while (rank < LEADERS - 1 &&
+           heat->leaders[rank].latest.place.function != sample->place.function)
         rank++;
     if (samples < samples_at(heat, rank))
         return;
+    struct leader leader = follow(heat->leaders[rank], sample);
     for (; rank && samples > samples_at(heat, rank - 1); rank--)
         heat->leaders[rank] = heat->leaders[rank - 1];
-    heat->leaders[rank] = *sample;
+    heat->leaders[rank] = leader;
 }
 
 void heat_add_modelled(struct heat *heat, uint32_t id, uint64_t instructions)
@@ -94,11 +116,17 @@ static bool is_wanted(const struct heat *heat, const struct function *function)
            function->attempts < MAX_ATTEMPTS;
 }
 
+/** A thread comes to a breakpoint early in its stay, so this is a random part of the last one. */
+static uint32_t dwell_ns(const struct leader *leader, uint64_t time)
+{
+    return (uint32_t)(table_hash(time) % (MIN(leader->last_stay_ns, LONGEST_DWELL_NS) + 1));
+}
+
 struct aim heat_aim(const struct heat *heat, uint64_t time)
 {
     struct aim aim = {0};
-    for (const struct heat_sample *at = heat->leaders;
-         at < heat->leaders + LEADERS && aim.count < AIM_MAX_MARKS; at++) {
+    for (unsigned rank = 0; rank < LEADERS && aim.count < AIM_MAX_MARKS; rank++) {
+        const struct heat_sample *at = &heat->leaders[rank].latest;
         const struct function *function = function_at(heat, at->place.function);
         if (!is_wanted(heat, function) || at->time + LATELY_NS < time ||
             (aim.count && at->tid != aim.tid))
@@ -106,7 +134,8 @@ struct aim heat_aim(const struct heat *heat, uint64_t time)
         if (!aim.count)
             aim = (struct aim){.pid = at->pid, .tid = at->tid, .brief = function->hits % 2};
         aim.marks[aim.count++] =
-            (struct mark){at->address - at->place.offset, at->address, at->place.size};
+            (struct mark){at->address - at->place.offset, at->address, at->place.size,
+                          dwell_ns(&heat->leaders[rank], time)};
     }
     return aim;
 }

@@ -15,6 +15,7 @@
 #include <sys/ioctl.h>
 
 enum {
+    SOON_NS = 40000,
     CATCH_PATIENCE_NS = 1000000,
     CATCH_EXTENSIONS = 4, /* for a thread that is busy in the kernel, or waits for a CPU */
     HANDLER_PATIENCE_NS = 1000000000,
@@ -136,7 +137,8 @@ static bool await_user_mode(struct tracee *tracee, const struct host *host)
     sigaddset(&awaited, SIGIO);
     sigaddset(&awaited, SIGCHLD);
     pthread_sigmask(SIG_BLOCK, &awaited, NULL);
-    AUTO_FD int timer = trigger_on_time(host, tracee->tid, (struct recipient){gettid(), SIGIO});
+    AUTO_FD int timer =
+        trigger_on_time(host, tracee->tid, SOON_NS, (struct recipient){gettid(), SIGIO});
     if (timer < 0 || ioctl(timer, PERF_EVENT_IOC_REFRESH, 1) < 0)
         return false;
     int signal = SIGCHLD;
@@ -156,12 +158,17 @@ static bool is_safe_to_stop(struct tracee *tracee, const struct host *host)
            (await_user_mode(tracee, host) && !endangers_others(tracee, host));
 }
 
-static void tell_triggers(const struct tracee *tracee, unsigned long request, int argument)
+/** Mends a thread that has stopped. One that has not is left to the tracer's end, unless it would
+ * come to harm. */
+static void conclude(struct tracee *tracee, const struct host *host, const char *program)
 {
-    if (!tracee->breakpoint_count)
-        ioctl(tracee->timer, request, argument);
-    for (unsigned i = 0; i < tracee->breakpoint_count; i++)
-        ioctl(tracee->breakpoints[i], request, argument);
+    bool must_stop = tracee->stop == STOP_NONE &&
+                     (is_signal_likely(tracee, host) || is_in_exec(tracee, program));
+    if (tracee->stop == STOP_NONE)
+        tracee_await(tracee, 0);
+    if (tracee->stop == STOP_EXEC || (tracee->stop == STOP_NONE && must_stop))
+        tracee_interrupt(tracee);
+    settle(tracee, host);
 }
 
 static struct error *catch_by_trigger(struct tracee *tracee, const struct host *host, int signal)
@@ -172,19 +179,13 @@ static struct error *catch_by_trigger(struct tracee *tracee, const struct host *
     if (!seize(tracee, CATCH_OPTIONS))
         return error_from_errno("cannot use ptrace on it");
     if (is_safe_to_stop(tracee, host)) {
-        tell_triggers(tracee, PERF_EVENT_IOC_REFRESH, 1);
+        ioctl(tracee->timer, PERF_EVENT_IOC_REFRESH, 1);
         await_trigger(tracee, host);
-        tell_triggers(tracee, PERF_EVENT_IOC_DISABLE, 0);
+        ioctl(tracee->timer, PERF_EVENT_IOC_DISABLE, 0);
     }
     if (tracee->stop != STOP_ASKED)
         await_raised_signal(tracee, host, signal);
-    bool must_stop = tracee->stop == STOP_NONE &&
-                     (is_signal_likely(tracee, host) || is_in_exec(tracee, program));
-    if (tracee->stop == STOP_NONE)
-        tracee_await(tracee, 0);
-    if (tracee->stop == STOP_EXEC || (tracee->stop == STOP_NONE && must_stop))
-        tracee_interrupt(tracee);
-    settle(tracee, host);
+    conclude(tracee, host, program);
     if (tracee->stop == STOP_ASKED) {
         uint64_t never = INT64_MAX / 2;
         fcntl(tracee->timer, F_SETFL, 0);
@@ -196,26 +197,51 @@ static struct error *catch_by_trigger(struct tracee *tracee, const struct host *
 
 struct error *catch_running(struct tracee *tracee, const struct host *host, pid_t tid, int signal)
 {
-    *tracee = (struct tracee){.tid = tid,
-                              .timer = trigger_on_time(host, tid, (struct recipient){tid, signal})};
+    *tracee = (struct tracee){
+        .tid = tid, .timer = trigger_on_time(host, tid, SOON_NS, (struct recipient){tid, signal})};
     return tracee->timer < 0 ? catch_by_interrupt(tracee, host)
                              : catch_by_trigger(tracee, host, signal);
 }
 
-struct error *catch_arriving(struct tracee *tracee, const struct host *host, pid_t tid, int signal,
-                             const struct breakpoints *breakpoints)
+#ifdef __x86_64__
+static bool add_trigger(struct tracee *tracee, int fd)
 {
-    struct recipient itself = {tid, signal};
-    *tracee = (struct tracee){.tid = tid, .timer = trigger_on_time(host, tid, itself)};
-    for (unsigned i = 0; tracee->timer >= 0 && i < breakpoints->count; i++) {
-        int fd = trigger_on_arrival(host, tid, breakpoints->addresses[i], itself);
-        if (fd >= 0)
-            tracee->breakpoints[tracee->breakpoint_count++] = fd;
-    }
-    return tracee->breakpoint_count ? catch_by_trigger(tracee, host, signal) : NULL;
+    if (fd >= 0)
+        tracee->triggers[tracee->trigger_count++] = fd;
+    return fd >= 0 && ioctl(fd, PERF_EVENT_IOC_REFRESH, 1) == 0;
 }
 
-#ifdef __x86_64__
+/* Detaching would break the call as a signal does. Only an exec is better off so: it starts again,
+ * and must not go ahead while attached. */
+static void leave_at_call(struct tracee *tracee, const struct host *host)
+{
+    g_autofree char *program = tracee_executable(tracee);
+    long call = abi_call(tracee->tid, &tracee->regs).number;
+    if (call == SYS_execve || call == SYS_execveat)
+        tracee_resume(tracee, PTRACE_DETACH);
+    else if (tracee_resume(tracee, PTRACE_CONT))
+        conclude(tracee, host, program);
+}
+
+bool catch_again(struct tracee *tracee, const struct host *host, int signal, uint64_t cpu_ns,
+                 const struct breakpoints *breakpoints)
+{
+    struct recipient itself = {tracee->tid, signal};
+    bool armed = !breakpoints->count;
+    for (unsigned i = 0; i < breakpoints->count; i++)
+        armed |= add_trigger(
+            tracee, trigger_on_arrival(host, tracee->tid, breakpoints->addresses[i], itself));
+    armed = armed && add_trigger(tracee, trigger_on_time(host, tracee->tid, cpu_ns, itself));
+    if (armed)
+        tracee_step_syscall(tracee);
+    while (tracee->trigger_count)
+        close(tracee->triggers[--tracee->trigger_count]);
+    bool caught = armed && tracee->stop == STOP_ASKED;
+    if (tracee->stop == STOP_SYSCALL)
+        leave_at_call(tracee, host);
+    return caught;
+}
+
 void catch_sleeping(struct tracee *tracee, const struct host *host, pid_t tid)
 {
     *tracee = (struct tracee){.tid = tid, .timer = -1, .interrupted = true};

@@ -14,11 +14,12 @@ struct breakpoints {
  * perf events it interrupts the thread, and mends any call that this broke. */
 struct error *catch_running(struct tracee *tracee, const struct host *host, pid_t tid, int signal);
 
-/** The same, if the thread comes to one of some instructions in the next few milliseconds. Two may
- * raise the signal, so it must be one that is ignored. Does nothing where the machine offers no
- * breakpoints. */
-struct error *catch_arriving(struct tracee *tracee, const struct host *host, pid_t tid, int signal,
-                             const struct breakpoints *breakpoints);
+/** Lets a caught thread run its own code until it comes to a breakpoint, or has run for `cpu_ns`.
+ * False if it must be released instead: the machine offers no breakpoints, a signal came, or it
+ * made a system call, which could have blocked `signal`. That must be one that is ignored, as it
+ * may be raised twice. Only on x86-64. */
+bool catch_again(struct tracee *tracee, const struct host *host, int signal, uint64_t cpu_ns,
+                 const struct breakpoints *breakpoints);
 
 /** For a thread that sleeps in a call which can be restarted unnoticed. Only on x86-64. */
 void catch_sleeping(struct tracee *tracee, const struct host *host, pid_t tid);

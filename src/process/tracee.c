@@ -37,8 +37,8 @@ static void cancel_signal(struct tracee *tracee)
 static bool is_from_trigger(const struct tracee *tracee, const siginfo_t *info)
 {
     bool ours = info->si_fd == tracee->timer;
-    for (unsigned i = 0; i < tracee->breakpoint_count; i++)
-        ours |= info->si_fd == tracee->breakpoints[i];
+    for (unsigned i = 0; i < tracee->trigger_count; i++)
+        ours |= info->si_fd == tracee->triggers[i];
     return info->si_code == POLL_HUP && ours && info->si_signo == fcntl(info->si_fd, F_GETSIG);
 }
 
@@ -217,8 +217,6 @@ void tracee_release(struct tracee *tracee)
     if (tracee->stop != STOP_NONE && tracee->stop != STOP_GONE)
         tracee_resume(tracee, PTRACE_DETACH);
     fd_release(&tracee->timer);
-    while (tracee->breakpoint_count)
-        close(tracee->breakpoints[--tracee->breakpoint_count]);
 }
 
 struct supervision {

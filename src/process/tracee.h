@@ -23,7 +23,7 @@ enum stop {
 };
 
 enum {
-    MAX_BREAKPOINTS = 3 /* of the four that an x86 core has, which leaves the program one */
+    MAX_BREAKPOINTS = 4 /* as an x86 core has */
 };
 
 struct tracee {
@@ -31,8 +31,8 @@ struct tracee {
     int timer;        /* counts the thread's CPU time: a perf event, or else its schedstat */
     bool interrupted; /* it was stopped with no perf event */
     int signal;       /* delivered on release */
-    int breakpoints[MAX_BREAKPOINTS]; /* the perf events that caught it, if the timer did not */
-    unsigned breakpoint_count;
+    int triggers[MAX_BREAKPOINTS + 1]; /* further perf events that may stop it just now */
+    unsigned trigger_count;
     enum stop stop;
     struct user_regs_struct regs; /* read at each stop, and written back on resuming */
 };

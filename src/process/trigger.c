@@ -6,10 +6,6 @@
 #include <linux/hw_breakpoint.h>
 #include <stdbool.h>
 
-enum {
-    PERIOD_NS = 40000
-};
-
 static int open_trigger(const struct host *host, struct perf_event_attr attr, pid_t tid,
                         struct recipient recipient)
 {
@@ -21,10 +17,10 @@ static int open_trigger(const struct host *host, struct perf_event_attr attr, pi
     return ready ? take_fd(&fd) : -1;
 }
 
-int trigger_on_time(const struct host *host, pid_t tid, struct recipient recipient)
+int trigger_on_time(const struct host *host, pid_t tid, uint64_t cpu_ns, struct recipient recipient)
 {
     struct perf_event_attr attr = {
-        .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_CPU_CLOCK, .sample_period = PERIOD_NS};
+        .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_CPU_CLOCK, .sample_period = cpu_ns};
     return open_trigger(host, attr, tid, recipient);
 }
 

@@ -12,8 +12,9 @@ struct recipient {
     int signal;
 };
 
-/** Fires once the thread has run for some microseconds. Reading it gives the thread's CPU time. */
-int trigger_on_time(const struct host *host, pid_t tid, struct recipient recipient);
+/** Fires once the thread has run for `cpu_ns`. Reading it gives the thread's CPU time. */
+int trigger_on_time(const struct host *host, pid_t tid, uint64_t cpu_ns,
+                    struct recipient recipient);
 
 /** Fires when the thread comes to an instruction. It takes one of the CPU's debug registers. */
 int trigger_on_arrival(const struct host *host, pid_t tid, uint64_t address,

@@ -5,13 +5,14 @@
 #include <stdint.h>
 
 enum {
-    AIM_MAX_MARKS = 3
+    AIM_MAX_MARKS = 4
 };
 
 struct mark {
     uint64_t function; /* its start */
     uint64_t address;  /* an instruction in it that was sampled */
     uint32_t size;
+    uint32_t dwell_ns; /* for the thread to run there first, lest bursts see only how it begins */
 };
 
 /** With no marks, a burst begins wherever the thread is. */

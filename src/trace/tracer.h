@@ -22,7 +22,7 @@ struct burst {
     uint32_t pid, tid;
     uint64_t start, end; /* the thread did not run natively between these; 0 if it never stopped */
     struct aim aim;
-    uint64_t aimed_at;   /* the address of the mark at which it began, or 0 */
+    uint64_t aimed_at;   /* the address of the mark in whose function it began, or 0 */
     uint64_t cpu_ns;     /* that the thread and the tracer used between them */
     uint64_t counted_ns; /* CPU time of the counting phase, or 0 if it could not be timed */
     uint64_t hidden;     /* instructions in the whole burst */
@@ -53,8 +53,9 @@ void tracer_calibrate(struct tracer *tracer);
 struct event_machine tracer_machine(const struct tracer *tracer);
 
 /** Takes a burst, if the thread is running, can be traced, and soon comes to any mark. With
- * `spare_cpu` the tracer may keep one busy meanwhile. */
-void tracer_take(struct tracer *tracer, const struct aim *aim, bool spare_cpu, struct burst *burst);
+ * `spare_cpu` the tracer may keep one busy meanwhile. The caller sets the ids and the aim, and may
+ * watch `start` from another thread. */
+void tracer_take(struct tracer *tracer, struct burst *burst, bool spare_cpu);
 
 /** Fills in the counts and the model's results of the burst just taken. */
 void tracer_reduce(struct tracer *tracer, struct burst *burst);

@@ -17,8 +17,8 @@ struct event_machine tracer_machine(G_GNUC_UNUSED const struct tracer *tracer)
     g_assert_not_reached();
 }
 
-void tracer_take(G_GNUC_UNUSED struct tracer *tracer, G_GNUC_UNUSED const struct aim *aim,
-                 G_GNUC_UNUSED bool spare_cpu, G_GNUC_UNUSED struct burst *burst)
+void tracer_take(G_GNUC_UNUSED struct tracer *tracer, G_GNUC_UNUSED struct burst *burst,
+                 G_GNUC_UNUSED bool spare_cpu)
 {
     g_assert_not_reached();
 }

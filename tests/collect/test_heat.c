@@ -31,7 +31,7 @@ TEST(bursts_are_aimed_at_the_hottest_functions_that_they_have_not_met)
     heat_add_modelled(heat, 5, 1000);
     heat_add_modelled(heat, 4, 100);
     struct aim aim = heat_aim(heat, NOW);
-    const uint32_t expected[] = {6, 4, 3};
+    const uint32_t expected[] = {6, 4, 3, 2};
     assert_int_equal(aim.count, G_N_ELEMENTS(expected));
     for (unsigned i = 0; i < aim.count; i++) {
         assert_int_equal(aim.marks[i].function, start_of(expected[i]));
@@ -67,6 +67,28 @@ TEST(a_phase_that_begins_late_is_owed_several_bursts)
     assert_int_equal(bursts, 8);
 }
 
+TEST(a_thread_dwells_for_a_random_part_of_its_last_stay_in_the_function)
+{
+    const uint64_t ms = 1000000;
+    AUTO(heat) heat = heat_create();
+    for (uint64_t i = 0; i < 20; i++) {
+        heat_add_sample(heat,
+                        &(struct heat_sample){
+                            PID, PID, NOW + (i + i / 5 * 10) * ms, start_of(1), {1, 0, SIZE}});
+        heat_add_sample(
+            heat, &(struct heat_sample){PID, PID, NOW + 3 * i * ms, start_of(2), {2, 0, SIZE}});
+    }
+    double mean = 0;
+    for (uint64_t i = 0; i < 100; i++) {
+        struct aim aim = heat_aim(heat, NOW + 60 * ms + i);
+        assert_int_equal(aim.count, 2);
+        assert_true(aim.marks[0].dwell_ns <= 4 * ms);
+        assert_int_equal(aim.marks[1].dwell_ns, 0);
+        mean += aim.marks[0].dwell_ns / 100.0;
+    }
+    assert_between(mean, 1.5e6, 2.5e6);
+}
+
 TEST(a_function_that_cannot_be_caught_makes_way_for_another_threads)
 {
     AUTO(heat) heat = heat_create();
@@ -100,6 +122,7 @@ int main(void)
         cmocka_unit_test(a_function_that_cannot_be_caught_makes_way_for_another_threads),
         cmocka_unit_test(whole_and_brief_bursts_take_turns_until_the_function_is_given_up),
         cmocka_unit_test(a_phase_that_begins_late_is_owed_several_bursts),
+        cmocka_unit_test(a_thread_dwells_for_a_random_part_of_its_last_stay_in_the_function),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

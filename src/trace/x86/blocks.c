@@ -53,6 +53,7 @@ void blocks_deinit(struct blocks *blocks)
     g_ptr_array_unref(blocks->all);
     g_array_unref(blocks->fresh);
     paged_table_deinit(&blocks->by_address);
+    table_deinit(&blocks->return_sites);
     decoder_deinit(&blocks->decoder);
 }
 
@@ -163,6 +164,20 @@ int blocks_compare(const void *a, const void *b)
     return rising(first->address, second->address);
 }
 
+/** The block after a call may be discovered before it, with it or later. */
+static void mark_return_sites(struct blocks *blocks, struct block *block)
+{
+    if (table_find(&blocks->return_sites, block->address))
+        block->entered_indirectly = block->after_call = true;
+    if (!flow_is_call(block->flow))
+        return;
+    struct block *after = blocks_find(blocks, block->end);
+    if (after)
+        after->entered_indirectly = after->after_call = true;
+    else
+        table_at(&blocks->return_sites, block->end);
+}
+
 /** Cuts a block at each leader that has been walked from, and at those that cutting adds. */
 static GPtrArray *cut_blocks(struct discovery *discovery)
 {
@@ -180,12 +195,8 @@ static GPtrArray *cut_blocks(struct discovery *discovery)
         g_ptr_array_add(found, block);
         *paged_table_at(&blocks->by_address, leader.address) = (uintptr_t)block;
     }
-    for (unsigned i = 0; i < found->len; i++) {
-        const struct block *block = found->pdata[i];
-        struct block *after = flow_is_call(block->flow) ? blocks_find(blocks, block->end) : NULL;
-        if (after)
-            after->entered_indirectly = after->after_call = true;
-    }
+    for (unsigned i = 0; i < found->len; i++)
+        mark_return_sites(blocks, found->pdata[i]);
     return found;
 }
 

@@ -37,6 +37,7 @@ struct blocks {
     struct obstack memory;         /* of blocks and their ops: a large program has millions */
     GPtrArray *all;                /* struct block, by id */
     struct paged_table by_address; /* to the block */
+    struct table return_sites;     /* those that had no block when their call was found */
     GArray *fresh;                 /* struct insn */
     bool moves_flags;              /* pushf and popf are translated too */
 };

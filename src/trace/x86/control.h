@@ -24,6 +24,8 @@ enum {
     GAUGE_SLOTS = 240,
     GAUGE_TURNS = 1000,
     GAUGE_PROBES = 256,
+    MAX_PROBES =
+        GAUGE_PROBES + 2 * TIME_LOG_WORDS, /* a block that is stopped half-way takes some too */
 };
 
 /** A thread that needs code can wait here for a tracer that polls, which is quicker than a stop. */
@@ -62,7 +64,7 @@ struct control {
     _Alignas(4096) uint64_t lookup[MODES][LOOKUP_ENTRIES]; /* by a target's low 16 bits */
     uint64_t trace_log[TRACE_LOG_WORDS + LOG_SLACK_WORDS];
     uint64_t time_log[TIME_LOG_WORDS + LOG_SLACK_WORDS];
-    struct probe_ticks ticks[TIME_LOG_WORDS + LOG_SLACK_WORDS];
+    struct probe_ticks ticks[MAX_PROBES];
     uint32_t counters[MAX_COUNTERS];
 };
 

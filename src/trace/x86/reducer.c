@@ -2,6 +2,11 @@
 
 #include "trace/x86/replay.h"
 
+enum {
+    LEAST_INSNS_A_MISS = 30,
+    LEAST_INSNS_A_MISS_ON_ONE_CPU = 1000
+};
+
 /* A sibling takes at most half the width; a gauge that reads less was interrupted. */
 static const double LEAST_WIDTH_SHARE = 0.45;
 
@@ -86,6 +91,23 @@ static bool has_shared_data(const struct regions *regions)
     return false;
 }
 
+/* Each wait for code leaves the caches and predictors colder, and all the more if the tracer has to
+ * share the thread's CPU. */
+static bool is_spoilt(const struct phases *phases, uint64_t instructions)
+{
+    uint64_t least = phases->spare_cpu ? LEAST_INSNS_A_MISS : LEAST_INSNS_A_MISS_ON_ONE_CPU;
+    return phases_were_hindered(phases) && instructions < least * phases->misses;
+}
+
+/** Keeps only the number of its instructions, which samples did not see. */
+static void discard(struct reducer *reducer, struct burst *burst)
+{
+    g_array_set_size(burst->counted, 0);
+    model_result_deinit(&burst->model);
+    model_begin(reducer->model);
+    burst->model = model_end(reducer->model, burst->conditions);
+}
+
 void reducer_reduce(struct reducer *reducer, const struct phases *phases, struct burst *burst)
 {
     burst->counted = g_array_new(false, false, sizeof(struct counted_run));
@@ -106,4 +128,6 @@ void reducer_reduce(struct reducer *reducer, const struct phases *phases, struct
     burst->hidden += at_once ? 0 : traced;
     burst->traced_share = at_once ? (double)in_log / (double)MAX(burst->hidden, 1) : 1;
     burst->model = model_end(reducer->model, burst->conditions);
+    if (is_spoilt(phases, burst->hidden))
+        discard(reducer, burst);
 }

@@ -162,7 +162,7 @@ double replay_timer_ns(const struct phases *phases, const struct calibration *ca
 uint64_t replay(const struct phases *phases, uint64_t thread_base, double timer_ghz,
                 struct model *model)
 {
-    size_t count = MIN(phases->head.probes, TIME_LOG_WORDS + LOG_SLACK_WORDS);
+    size_t count = MIN(phases->head.probes, MAX_PROBES);
     g_autofree struct probe_ticks *ticks = g_new(struct probe_ticks, count);
     if (!arenas_read(&phases->cache->arenas, CONTROL(ticks), ticks, count * sizeof *ticks))
         count = 0;

@@ -14,6 +14,7 @@
 enum {
     MAX_PROCESSES = 64,
     MAX_HALVINGS = 10,
+    APPROACH_NS = 8000000,
     WARY_NS = 1000000000,
     USER_CODE_SEGMENT = 0x33,
     TRAP_FLAG = 1 << 8,
@@ -23,6 +24,8 @@ enum {
 /* A note begins with a capital, which a program's name must not be given. */
 static const char ALL_OF_IT[] = "The program ";
 static const char NO_CALLS[] = "it diverts system calls, or would not map the tracer's memory";
+
+_Static_assert((int)AIM_MAX_MARKS <= MAX_BREAKPOINTS, "each mark gets a breakpoint");
 
 struct process {
     struct memory memory;
@@ -212,61 +215,77 @@ static void explain_giving_up(struct tracer *tracer)
         tracer->process->refusal = NO_CALLS;
 }
 
-static struct error *catch_thread(struct tracer *tracer)
+static bool is_in(const struct mark *mark, uint64_t pc)
 {
-    const struct aim *aim = &tracer->burst->aim;
-    struct tracee *tracee = &tracer->tracee;
-    if (!aim->count)
-        return catch_running(tracee, tracer->host, (pid_t)aim->tid, tracer->signal);
-    struct breakpoints breakpoints = {.count = MIN(aim->count, MAX_BREAKPOINTS)};
-    for (unsigned i = 0; i < breakpoints.count; i++)
-        breakpoints.addresses[i] = aim->marks[i].address;
-    TRY(catch_arriving(tracee, tracer->host, (pid_t)aim->tid, tracer->signal, &breakpoints));
-    tracer->burst->aimed_at = tracee->stop == STOP_ASKED ? tracee->regs.rip : 0;
-    return NULL;
+    return pc - mark->function < mark->size;
 }
 
-static struct range function_aimed_at(const struct tracer *tracer)
+/** Lets the caught thread run on to a mark. NULL if it comes to none, and must be released. */
+static const struct mark *approach(struct tracer *tracer)
 {
     const struct aim *aim = &tracer->burst->aim;
-    for (const struct mark *mark = aim->marks; mark < aim->marks + aim->count; mark++)
-        if (mark->address == tracer->burst->aimed_at)
-            return (struct range){mark->function, mark->function + mark->size};
-    return (struct range){0};
+    const struct mark *mark, *end = aim->marks + aim->count;
+    struct tracee *tracee = &tracer->tracee;
+    struct breakpoints breakpoints = {0};
+    for (mark = aim->marks; mark < end; mark++) {
+        if (is_in(mark, tracee->regs.rip))
+            return mark;
+        breakpoints.addresses[breakpoints.count++] = mark->address;
+    }
+    if (tracee->regs.cs != USER_CODE_SEGMENT ||
+        !catch_again(tracee, tracer->host, tracer->signal, APPROACH_NS, &breakpoints))
+        return NULL;
+    for (mark = aim->marks; mark < end && !is_in(mark, tracee->regs.rip);)
+        mark++;
+    if (mark == end || (mark->dwell_ns && !catch_again(tracee, tracer->host, tracer->signal,
+                                                       mark->dwell_ns, &(struct breakpoints){0})))
+        return NULL;
+    return mark;
+}
+
+/** `mark` may be NULL. */
+static void run_burst(struct tracer *tracer, const struct mark *mark)
+{
+    struct process *process = tracer->process;
+    struct burst *burst = tracer->burst;
+    __atomic_store_n(&burst->start, clock_now(), __ATOMIC_RELAXED);
+    burst->aimed_at = mark ? mark->address : 0;
+    uint64_t cpu_before = clock_thread_cpu() + tracee_cpu_time(&tracer->tracee);
+    if (check_stopped(tracer)) {
+        bool may_probe = !eligible_maps_device(&process->image.regions);
+        tracer->phases = (struct phases){
+            .tracee = &tracer->tracee,
+            .cache = &process->cache,
+            .pacing = &process->pacing,
+            .aimed_at = mark ? (struct range){mark->function, mark->function + mark->size}
+                             : (struct range){0},
+            .brief = mark && may_probe && (burst->aim.brief || process->cache.focused),
+            .spare_cpu = tracer->spare_cpu,
+            .halvings = tracer->halvings,
+            .may_probe = may_probe};
+        phases_run(&tracer->phases);
+        explain_giving_up(tracer);
+    }
+    uint64_t cpu_after = clock_thread_cpu() + tracee_cpu_time(&tracer->tracee);
+    burst->cpu_ns = cpu_after - MIN(cpu_before, cpu_after);
+    burst->end = clock_now();
 }
 
 static void supervise(void *pointer)
 {
     struct tracer *tracer = pointer;
-    struct process *process = tracer->process;
+    pid_t tid = (pid_t)tracer->burst->tid;
     prctl(PR_SET_TIMERSLACK, 1);
     priority_raise(0); // the program waits for this thread
     // Translating on the thread's own CPU would empty the caches that the burst is to observe.
-    elbow_room_step_aside(&tracer->room, status_cpu(tracer->host, (pid_t)tracer->burst->tid));
-    struct error *error = catch_thread(tracer);
+    elbow_room_step_aside(&tracer->room, status_cpu(tracer->host, tid));
+    struct error *error = catch_running(&tracer->tracee, tracer->host, tid, tracer->signal);
     if (error)
         refuse_on_error(tracer, error);
-    if (tracer->tracee.stop == STOP_ASKED) {
-        tracer->burst->start = clock_now();
-        uint64_t cpu_before = clock_thread_cpu() + tracee_cpu_time(&tracer->tracee);
-        if (check_stopped(tracer)) {
-            tracer->phases =
-                (struct phases){.tracee = &tracer->tracee,
-                                .cache = &process->cache,
-                                .pacing = &process->pacing,
-                                .aimed_at = function_aimed_at(tracer),
-                                .brief = tracer->burst->aim.brief ||
-                                         (tracer->burst->aim.count && process->cache.focused),
-                                .spare_cpu = tracer->spare_cpu,
-                                .halvings = tracer->halvings,
-                                .may_probe = !eligible_maps_device(&process->image.regions)};
-            phases_run(&tracer->phases);
-            explain_giving_up(tracer);
-        }
-        uint64_t cpu_after = clock_thread_cpu() + tracee_cpu_time(&tracer->tracee);
-        tracer->burst->cpu_ns = cpu_after - MIN(cpu_before, cpu_after);
-        tracer->burst->end = clock_now();
-    }
+    bool caught = tracer->tracee.stop == STOP_ASKED, aimed = tracer->burst->aim.count;
+    const struct mark *mark = caught && aimed ? approach(tracer) : NULL;
+    if (aimed ? mark != NULL : caught)
+        run_burst(tracer, mark);
     tracee_release(&tracer->tracee);
 }
 
@@ -305,16 +324,16 @@ static bool check_running(struct tracer *tracer, const struct thread_status *sta
         refuse(tracer, "Some of ", "a thread blocks every signal that could stop it safely");
         return false;
     }
-    // Two breakpoints may both raise it, and a handler would get the second.
-    if (tracer->burst->aim.count && signals_have(status->caught, tracer->signal))
+    // A process's first burst only maps memory.
+    if (tracer->burst->aim.count &&
+        (signals_have(status->caught, tracer->signal) || !process->cache.lookups))
         return false;
     return clock_now() > table_get(&process->wary_until, (uint64_t)tid);
 }
 
-void tracer_take(struct tracer *tracer, const struct aim *aim, bool spare_cpu, struct burst *burst)
+void tracer_take(struct tracer *tracer, struct burst *burst, bool spare_cpu)
 {
-    uint32_t pid = aim->pid, tid = aim->tid;
-    *burst = (struct burst){.pid = pid, .tid = tid, .aim = *aim};
+    uint32_t pid = burst->pid, tid = burst->tid;
     tracer->spare_cpu = spare_cpu;
     phases_deinit(&tracer->phases);
     tracer->phases = (struct phases){0};
