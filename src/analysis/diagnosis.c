@@ -12,6 +12,7 @@
 
 enum {
     ENOUGH_WORK_NS = 500000000,
+    LONG_RUN_SAMPLES = 1000,
     MIN_BURSTS = 2,
 };
 
@@ -59,6 +60,9 @@ static const char *why_no_verdict(const struct context *context)
         return "The run is too short to judge. Give the program at least half a second of work.";
     if (!profile->rates->len)
         return DIAGNOSIS_NO_BURSTS;
+    if (context->rates.bursts < MIN_BURSTS && profile->time_samples >= LONG_RUN_SAMPLES)
+        return "Bursts saw too little to say why, as happens when processes are brief or every CPU "
+               "is busy. Profile one process, with a CPU to spare.";
     if (context->rates.bursts < MIN_BURSTS || !(profile_ghz(profile) > 0))
         return "Too few bursts were taken to say why. Give the program more work.";
     return NULL;

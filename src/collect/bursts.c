@@ -325,14 +325,16 @@ static void note_what_was_met(struct heat *heat, const struct burst *burst, stru
                          address == burst->aimed_at);
     }
     struct table modelled = {0}; /* by function */
+    uint64_t all = 0;
     for (unsigned i = 0; burst->counted && i < burst->model.tallies->len; i++) {
         const struct tally *tally = &g_array_index(burst->model.tallies, struct tally, i);
         *table_at(&modelled, names_place(names, burst->pid, tally->address).function) +=
             tally->stat[INSN_MODELLED];
+        all += tally->stat[INSN_MODELLED];
     }
     uint64_t function, instructions;
     for (size_t at = 0; table_next(&modelled, &at, &function, &instructions);)
-        heat_add_modelled(heat, (uint32_t)function, instructions);
+        heat_add_modelled(heat, (uint32_t)function, instructions, all);
     table_deinit(&modelled);
 }
 

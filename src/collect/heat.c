@@ -11,10 +11,13 @@ enum {
     /* A function is owed a burst for each so many samples, while they are this share of all. */
     SAMPLES_TO_MEETINGS = 40,
     ONE_IN_TO_MEETINGS = 40,
+    LASTING_MEETINGS = 3,
     MOST_MEETINGS = 8,
     MAX_HITS = 4,
     MAX_ATTEMPTS = 16,
     LONGEST_GAP_NS = 1500000, /* between the samples of one stay in a function */
+    UNSEEN_STAY_NS = 1000000, /* a shorter one seldom draws two samples */
+    DWELL_HALVINGS = 4,
     LONGEST_DWELL_NS = 8000000,
     LATELY_NS = 150000000,
 };
@@ -22,6 +25,7 @@ enum {
 struct function {
     uint64_t samples;
     unsigned meetings;
+    bool lasting; /* it has filled a whole slice, which then showed only a part of it */
     /* Since the latest of those: */
     uint64_t modelled;
     unsigned attempts, hits;
@@ -92,13 +96,14 @@ void heat_add_sample(struct heat *heat, const struct heat_sample *sample)
     heat->leaders[rank] = leader;
 }
 
-void heat_add_modelled(struct heat *heat, uint32_t id, uint64_t instructions)
+void heat_add_modelled(struct heat *heat, uint32_t id, uint64_t instructions, uint64_t of_all)
 {
     struct function *function = function_at(heat, id);
     function->modelled += instructions;
     if (function->modelled >= MET_INSTRUCTIONS)
-        *function =
-            (struct function){.samples = function->samples, .meetings = function->meetings + 1};
+        *function = (struct function){.samples = function->samples,
+                                      .meetings = function->meetings + 1,
+                                      .lasting = function->lasting || instructions == of_all};
 }
 
 void heat_add_attempt(struct heat *heat, uint32_t function, bool hit)
@@ -112,14 +117,19 @@ static bool is_wanted(const struct heat *heat, const struct function *function)
     uint64_t owed = MIN(function->samples / SAMPLES_TO_MEETINGS,
                         function->samples * ONE_IN_TO_MEETINGS / MAX(heat->samples, 1));
     return function->samples >= LEAST_SAMPLES &&
-           function->meetings < CLAMP(owed, 1, MOST_MEETINGS) && function->hits < MAX_HITS &&
-           function->attempts < MAX_ATTEMPTS;
+           function->meetings <
+               CLAMP(owed, function->lasting ? LASTING_MEETINGS : 1, MOST_MEETINGS) &&
+           function->hits < MAX_HITS && function->attempts < MAX_ATTEMPTS;
 }
 
-/** A thread comes to a breakpoint early in its stay, so this is a random part of the last one. */
-static uint32_t dwell_ns(const struct leader *leader, uint64_t time)
+/** A thread comes to a breakpoint early in its stay, so this is a random part of the last one. A
+ * stay too short for samples to measure is guessed, ever shorter while attempts overshoot it. */
+static uint32_t dwell_ns(const struct leader *leader, const struct function *function,
+                         uint64_t time)
 {
-    return (uint32_t)(table_hash(time) % (MIN(leader->last_stay_ns, LONGEST_DWELL_NS) + 1));
+    uint64_t guess = function->lasting ? UNSEEN_STAY_NS >> function->attempts % DWELL_HALVINGS : 0;
+    uint64_t stay = leader->last_stay_ns ?: guess;
+    return (uint32_t)(table_hash(time) % (MIN(stay, LONGEST_DWELL_NS) + 1));
 }
 
 struct aim heat_aim(const struct heat *heat, uint64_t time)
@@ -135,7 +145,7 @@ struct aim heat_aim(const struct heat *heat, uint64_t time)
             aim = (struct aim){.pid = at->pid, .tid = at->tid, .brief = function->hits % 2};
         aim.marks[aim.count++] =
             (struct mark){at->address - at->place.offset, at->address, at->place.size,
-                          dwell_ns(&heat->leaders[rank], time)};
+                          dwell_ns(&heat->leaders[rank], function, time)};
     }
     return aim;
 }

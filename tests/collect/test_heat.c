@@ -4,6 +4,7 @@
 enum {
     PID = 7,
     OTHER_TID = 8,
+    SLICE = 60000,
     SIZE = 0x100,
     OFFSET = 0x10
 };
@@ -28,8 +29,8 @@ TEST(bursts_are_aimed_at_the_hottest_functions_that_they_have_not_met)
     AUTO(heat) heat = heat_create();
     for (uint32_t function = 1; function <= 6; function++)
         sample(heat, PID, function, 10 * function);
-    heat_add_modelled(heat, 5, 1000);
-    heat_add_modelled(heat, 4, 100);
+    heat_add_modelled(heat, 5, 1000, SLICE);
+    heat_add_modelled(heat, 4, 100, SLICE);
     struct aim aim = heat_aim(heat, NOW);
     const uint32_t expected[] = {6, 4, 3, 2};
     assert_int_equal(aim.count, G_N_ELEMENTS(expected));
@@ -49,7 +50,7 @@ TEST(a_function_that_is_rare_or_outranked_or_long_past_is_not_aimed_at)
     assert_int_equal(heat_aim(heat, 2 * NOW).count, 0);
     for (uint32_t function = 2; function < 30; function++) {
         sample(heat, PID, function, 30);
-        heat_add_modelled(heat, function, 1000);
+        heat_add_modelled(heat, function, 1000, SLICE);
     }
     assert_int_equal(heat_aim(heat, NOW).count, 0);
     sample(heat, PID, 1, 10);
@@ -63,7 +64,7 @@ TEST(a_phase_that_begins_late_is_owed_several_bursts)
     sample(heat, PID, 1, 1000);
     unsigned bursts = 0;
     for (; bursts < 100 && heat_aim(heat, NOW).count; bursts++)
-        heat_add_modelled(heat, 1, 50000);
+        heat_add_modelled(heat, 1, 50000, SLICE);
     assert_int_equal(bursts, 8);
 }
 
@@ -87,6 +88,19 @@ TEST(a_thread_dwells_for_a_random_part_of_its_last_stay_in_the_function)
         mean += aim.marks[0].dwell_ns / 100.0;
     }
     assert_between(mean, 1.5e6, 2.5e6);
+}
+
+TEST(a_function_that_fills_a_slice_is_met_again_further_on)
+{
+    AUTO(heat) heat = heat_create();
+    sample(heat, PID, 1, 20);
+    assert_int_equal(heat_aim(heat, NOW).marks[0].dwell_ns, 0);
+    for (int i = 0; i < 2; i++) {
+        heat_add_modelled(heat, 1, SLICE, SLICE);
+        assert_true(heat_aim(heat, NOW).marks[0].dwell_ns > 0);
+    }
+    heat_add_modelled(heat, 1, SLICE, SLICE);
+    assert_int_equal(heat_aim(heat, NOW).count, 0);
 }
 
 TEST(a_function_that_cannot_be_caught_makes_way_for_another_threads)
@@ -123,6 +137,7 @@ int main(void)
         cmocka_unit_test(whole_and_brief_bursts_take_turns_until_the_function_is_given_up),
         cmocka_unit_test(a_phase_that_begins_late_is_owed_several_bursts),
         cmocka_unit_test(a_thread_dwells_for_a_random_part_of_its_last_stay_in_the_function),
+        cmocka_unit_test(a_function_that_fills_a_slice_is_met_again_further_on),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

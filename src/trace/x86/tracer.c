@@ -237,10 +237,11 @@ static const struct mark *approach(struct tracer *tracer)
         return NULL;
     for (mark = aim->marks; mark < end && !is_in(mark, tracee->regs.rip);)
         mark++;
-    if (mark == end || (mark->dwell_ns && !catch_again(tracee, tracer->host, tracer->signal,
-                                                       mark->dwell_ns, &(struct breakpoints){0})))
-        return NULL;
-    return mark;
+    if (mark == end || !mark->dwell_ns)
+        return mark == end ? NULL : mark;
+    bool caught =
+        catch_again(tracee, tracer->host, tracer->signal, mark->dwell_ns, &(struct breakpoints){0});
+    return caught && is_in(mark, tracee->regs.rip) ? mark : NULL;
 }
 
 /** `mark` may be NULL. */
