@@ -227,7 +227,7 @@ static uint64_t take_by_chance(struct bursts *bursts, struct pace *pace)
                 : start + (uint64_t)(RETRY_NS / bursts->speed_up);
 }
 
-static uint64_t take_aimed(struct bursts *bursts, const struct pace *pace)
+static uint64_t take_aimed(struct bursts *bursts, struct pace *pace)
 {
     struct aim aim = bursts->aim;
     uint64_t start = clock_now();

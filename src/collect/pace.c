@@ -35,8 +35,9 @@ uint64_t pace_next(struct pace *pace, uint64_t start, uint64_t length, uint64_t 
     return MAX(earliest + CREDIT_NS, pace->paid_at) - CREDIT_NS;
 }
 
-uint64_t pace_next_aimed(const struct pace *pace, uint64_t start, uint64_t length)
+uint64_t pace_next_aimed(struct pace *pace, uint64_t start, uint64_t length)
 {
+    pace->spent_ns += (double)length;
     return start +
            (uint64_t)(MAX(AIMING_PERIOD_NS, (double)length * PERIOD_TO_AIMED) / pace->speed_up);
 }

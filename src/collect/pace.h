@@ -22,9 +22,9 @@ static inline struct pace pace_begin(double speed_up, GRand *random)
 uint64_t pace_next(struct pace *pace, uint64_t start, uint64_t length, uint64_t now,
                    bool spare_cpu);
 
-/** The same for aimed bursts, which come beside the others and end by themselves. `length` is 0
+/** The same for aimed bursts, which thin the others out but end by themselves. `length` is 0
  * after a vain attempt. */
-uint64_t pace_next_aimed(const struct pace *pace, uint64_t start, uint64_t length);
+uint64_t pace_next_aimed(struct pace *pace, uint64_t start, uint64_t length);
 
 /** How many times as far apart bursts now are as the first ones were. */
 double pace_thinning(const struct pace *pace);
