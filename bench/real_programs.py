@@ -11,6 +11,7 @@ ORDER_ROWS, PYTHON_ROUNDS, XZ_INPUT_BYTES = 1_000_000, 40, 10_000_000
 MOST_TABLES = 3  # times the rows; a longer run fills the table again
 SMALL_UNIT = ["image", "truetype"]
 LARGE_UNIT = [*SMALL_UNIT, "image_write", "image_resize", "dxt", "sprintf", "vorbis"]
+LONGEST_TRIAL_SECONDS = 6
 LARGE_TO_SMALL = 2  # in time to compile
 
 
@@ -57,8 +58,12 @@ MAKERS: list[Callable[[Path, float], Program]] = [sqlite3, python3, xz, gcc]
 
 
 def lasting(make: Callable[[Path, float], Program], work: Path, seconds: float) -> Program:
-    usual = make(work, 1)
-    return make(work, seconds / timed(usual.command, usual.stdin)[0])
+    """Time does not grow in proportion to size, so the size is corrected twice."""
+    size = 1.0
+    for _ in range(2):
+        trial = make(work, size)
+        size *= min(seconds, LONGEST_TRIAL_SECONDS) / timed(trial.command, trial.stdin)[0]
+    return make(work, size * max(seconds / LONGEST_TRIAL_SECONDS, 1))
 
 
 def real_programs(work: Path, names: Sequence[str] = (), seconds: float = 0) -> list[Program]:

@@ -23,8 +23,7 @@ DEFINE_AUTO(heat)
 void heat_add_sample(struct heat *heat, const struct heat_sample *sample);
 
 /** Notes how many of a function's instructions the model saw in one burst, out of how many. */
-void heat_add_modelled(struct heat *heat, uint32_t function, uint64_t instructions,
-                       uint64_t of_all);
+void heat_add_modelled(struct heat *heat, uint32_t id, uint64_t instructions, uint64_t of_all);
 
 /** Notes an attempt to aim at a function, and whether a burst began there. After a few hits or many
  * misses it is given up. */
