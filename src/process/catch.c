@@ -213,9 +213,8 @@ static bool add_trigger(struct tracee *tracee, int fd)
 
 /* Detaching would break the call as a signal does. Only an exec is better off so: it starts again,
  * and must not go ahead while attached. */
-static void leave_at_call(struct tracee *tracee, const struct host *host)
+static void leave_at_call(struct tracee *tracee, const struct host *host, const char *program)
 {
-    g_autofree char *program = tracee_executable(tracee);
     long call = abi_call(tracee->tid, &tracee->regs).number;
     if (call == SYS_execve || call == SYS_execveat)
         tracee_resume(tracee, PTRACE_DETACH);
@@ -227,6 +226,7 @@ bool catch_again(struct tracee *tracee, const struct host *host, int signal, uin
                  const struct breakpoints *breakpoints)
 {
     struct recipient itself = {tracee->tid, signal};
+    g_autofree char *program = tracee_executable(tracee);
     bool armed = !breakpoints->count;
     for (unsigned i = 0; i < breakpoints->count; i++)
         armed |= add_trigger(
@@ -238,7 +238,7 @@ bool catch_again(struct tracee *tracee, const struct host *host, int signal, uin
         close(tracee->triggers[--tracee->trigger_count]);
     bool caught = armed && tracee->stop == STOP_ASKED;
     if (tracee->stop == STOP_SYSCALL)
-        leave_at_call(tracee, host);
+        leave_at_call(tracee, host, program);
     return caught;
 }
 

@@ -64,6 +64,16 @@ TEST(a_long_run_with_few_samples_is_not_called_short)
     assert_non_null(strstr(story->diagnosis->no_verdict, "Too few samples"));
 }
 
+TEST(a_long_run_with_few_usable_bursts_is_not_told_to_do_more_work)
+{
+    AUTO(story) story = story_begin();
+    fake_samples(story->fake, "hot", 3000);
+    model_says(story, "hot", 10000, 0, 0);
+    bursts_say(story, "hot", 0.2, 1);
+    story_finish(story);
+    assert_non_null(strstr(story->diagnosis->no_verdict, "processes are brief"));
+}
+
 TEST(a_cut_recording_is_not_called_a_short_run)
 {
     AUTO(story) story = story_begin();
@@ -395,6 +405,7 @@ int main(void)
         cmocka_unit_test(time_in_a_system_library_is_traced_back_to_the_programs_own_call),
         cmocka_unit_test(recursion_in_a_library_counts_once_for_its_caller),
         cmocka_unit_test(a_librarys_own_stalls_are_left_to_its_caller),
+        cmocka_unit_test(a_long_run_with_few_usable_bursts_is_not_told_to_do_more_work),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

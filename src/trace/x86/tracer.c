@@ -304,6 +304,16 @@ static const char *check_holding(struct tracer *tracer, const struct thread_stat
     return reason;
 }
 
+/* Aiming ends at system calls, which a child's end could then break. And a process's first burst
+ * only maps memory. */
+static bool may_aim(const struct tracer *tracer, const struct thread_status *status)
+{
+    const struct burst *burst = tracer->burst;
+    return tracer->process->cache.lookups && !signals_have(status->caught, tracer->signal) &&
+           !(burst->aim.forks && status_drops_child_signal(status)) &&
+           !status_expects_idle_signal(tracer->host, (pid_t)burst->tid, status);
+}
+
 /** Looks at all that can change while a thread runs. False: leave it alone. */
 static bool check_running(struct tracer *tracer, const struct thread_status *status)
 {
@@ -325,9 +335,7 @@ static bool check_running(struct tracer *tracer, const struct thread_status *sta
         refuse(tracer, "Some of ", "a thread blocks every signal that could stop it safely");
         return false;
     }
-    // A process's first burst only maps memory.
-    if (tracer->burst->aim.count &&
-        (signals_have(status->caught, tracer->signal) || !process->cache.lookups))
+    if (tracer->burst->aim.count && !may_aim(tracer, status))
         return false;
     return clock_now() > table_get(&process->wary_until, (uint64_t)tid);
 }
