@@ -30,10 +30,13 @@ def perf_record(command: Command, file: Path, *options: str) -> Command:
     return ["perf", "record", "--no-buildid-cache", "-o", file, *options, "--", *command]
 
 
-def race_recorders(program: Program, seconds: float, work: Path, rounds: int) -> None:
+def race_recorders(program: Program, seconds: float, work: Path, options: Options) -> None:
+    long = seconds >= LONG_SECONDS
+    with_peers = not long and not options.pairs
+    rounds = min(options.rounds, LONG_ROUNDS) if long else options.rounds
     command, file = program.command, work / "default.stallmap"
     ways: Ways = {"native": lambda: command, "stallmap": lambda: recording(command, file)}
-    if seconds < LONG_SECONDS:
+    if with_peers:
         ways |= {"native again": lambda: command,
                  "stallmap --no-trace": lambda: recording(command, work / "plain", "--no-trace"),
                  "perf, dwarf stacks": lambda: perf_record(command, work / "perf.data", "-F", HERTZ,
@@ -44,14 +47,13 @@ def race_recorders(program: Program, seconds: float, work: Path, rounds: int) ->
     print(f"  report in {cost_of([STALLMAP, 'report', file]).wall:.2f} s; "
           f"{file.stat().st_size / 1e6 / cpu_seconds:.2f} MB a CPU-second", end="")
     print(f", perf {(work / 'perf.data').stat().st_size / 1e6 / cpu_seconds:.1f}"
-          if seconds < LONG_SECONDS else "", flush=True)
+          if with_peers else "", flush=True)
 
 
 def record(work: Path, options: Options) -> None:
     for seconds in options.seconds:
-        rounds = min(options.rounds, LONG_ROUNDS) if seconds >= LONG_SECONDS else options.rounds
         for program in real_programs(work, options.programs, seconds):
-            race_recorders(program, seconds, work, rounds)
+            race_recorders(program, seconds, work, options)
 
 
 def start(work: Path, options: Options) -> None:
@@ -138,6 +140,8 @@ def main() -> None:
     parser.add_argument("--seconds", nargs="+", type=float, default=[2, 5.5, 60],
                         help="the lengths of the runs that are recorded")
     parser.add_argument("--programs", nargs="+", default=[], help="record only these")
+    parser.add_argument("--pairs", action="store_true",
+                        help="record beside a native run alone, for more rounds in the same time")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as work:
         for name in options.only:

@@ -10,6 +10,7 @@ from measuring import BENCH
 SAMPLE, SAMPLE_TIME_WORD = 9, 3  # after the header, the address and the thread
 FINISHED_ROUND = 68
 FREQUENCY = 40_000
+DELIVERED = 0.88  # of that, on a busy VM
 
 
 def record(work: Path, samples: int) -> Path:
@@ -18,7 +19,8 @@ def record(work: Path, samples: int) -> Path:
     subprocess.run(["g++", "-O2", "-g", "-fno-omit-frame-pointer", BENCH / "stacks" / "varied.cpp",
                     "-o", program], check=True)
     subprocess.run(["perf", "record", "--quiet", "--no-buildid-cache", "-g", "-e", "cpu-clock",
-                    "-F", str(FREQUENCY), "-o", path, program, str(samples / FREQUENCY)],
+                    "-F", str(FREQUENCY), "-o", path, program,
+                    str(samples / FREQUENCY / DELIVERED)],
                    check=True)
     return path
 
