@@ -52,6 +52,7 @@ sources += files(
   'ranks.c',
   'ranks_json.c',
   'recorded_branches.c',
+  'recorded_branches_json.c',
   'regions.c',
   'stat.c',
   'stat_json.c',

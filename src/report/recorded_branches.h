@@ -4,6 +4,11 @@
 #include "analysis/recorded_flow.h"
 #include "report/report.h"
 
+static inline const struct source_frame *recorded_source(const struct profile_location *location)
+{
+    return location->frame_count && *location->frames->file ? location->frames : NULL;
+}
+
 void recorded_branches_print(struct page *page, const struct report *report,
                              const struct recorded_flow *flow);
 
