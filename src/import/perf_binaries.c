@@ -29,12 +29,13 @@ enum doubt {
 void perf_binaries_init(struct perf_binaries *binaries, const struct perf_places *places,
                         const struct perf_header *header, struct modules *modules)
 {
-    *binaries = (struct perf_binaries){*places, header, modules, g_hash_table_new(NULL, NULL)};
+    *binaries =
+        (struct perf_binaries){*places, header, modules, .doubts = g_hash_table_new(NULL, NULL)};
 }
 
 void perf_binaries_deinit(struct perf_binaries *binaries)
 {
-    g_free(binaries->places.kallsyms);
+    g_free(binaries->kallsyms);
     g_hash_table_unref(binaries->doubts);
 }
 
@@ -252,7 +253,7 @@ static struct symbols *kernel_symbols(struct perf_binaries *binaries,
 {
     struct symbols *symbols = NULL;
     if (*id ? is_running_kernel(binaries, id) : !is_from_elsewhere(binaries))
-        symbols = relocated_symbols(g_steal_pointer(&binaries->places.kallsyms)
+        symbols = relocated_symbols(g_steal_pointer(&binaries->kallsyms)
                                         ?: host_read(binaries->places.host, "/proc/kallsyms"),
                                     mapping, *id);
     g_autofree char *cached = cache_entry(binaries, id, "kallsyms");

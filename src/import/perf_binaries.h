@@ -9,7 +9,6 @@
 struct perf_places {
     const struct host *host; /* mapped files are looked for under its root */
     const char *cache;       /* perf's build-id cache, or NULL */
-    char *kallsyms;          /* the host's, if it has been read ahead */
 };
 
 struct perf_binaries {
@@ -17,9 +16,9 @@ struct perf_binaries {
     const struct perf_header *header;
     struct modules *modules;
     GHashTable *doubts; /* by module: an enum doubt */
+    char *kallsyms;     /* the host's, if it has been read ahead; owned */
 };
 
-/** Takes over `places->kallsyms`. */
 void perf_binaries_init(struct perf_binaries *binaries, const struct perf_places *places,
                         const struct perf_header *header, struct modules *modules);
 void perf_binaries_deinit(struct perf_binaries *binaries);

@@ -300,8 +300,8 @@ static struct error *import_all(struct import *import, int fd, const char *name,
     note_other_events(header, leading, sink);
     if (import->survey.has_trace)
         note_trace(sink);
-    struct perf_places prepared = {places->host, places->cache, g_steal_pointer(&kallsyms)};
-    AUTO(perf_samples) samples = perf_samples_create(header, &prepared, leading, sink);
+    AUTO(perf_samples)
+    samples = perf_samples_create(header, places, g_steal_pointer(&kallsyms), leading, sink);
     replay_parts(import, samples);
     import->damaged |= !perf_samples_finish(samples) || header->damaged;
     emit_end(import, leading, sink);

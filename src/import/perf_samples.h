@@ -6,9 +6,10 @@
 
 struct perf_samples;
 
-/** The samples of `leading` are the run's own. Those of other events are their meters'. */
+/** The samples of `leading` are the run's own. Those of other events are their meters'. Takes
+ * `kallsyms`, the host's list if it has been read ahead. */
 struct perf_samples *perf_samples_create(const struct perf_header *header,
-                                         const struct perf_places *places,
+                                         const struct perf_places *places, char *kallsyms,
                                          const struct perf_event *leading,
                                          const struct event_sink *sink);
 
