@@ -290,12 +290,13 @@ static void try_focusing(struct trial *trial)
     step_to_end(trial, MODE_COUNT);
 
     g_autoptr(GArray) logged = g_array_new(false, false, sizeof(struct executions));
-    struct phases phases = {.cache = cache,
-                            .counted = logged,
-                            .logged = true,
-                            .log_start = {0, ROOMY_LOG},
-                            .head = trial->head};
-    assert_true(replay_counts(&phases) > 0);
+    struct phases phases = {
+        .cache = cache, .logged = true, .log_start = {0, ROOMY_LOG}, .head = trial->head};
+    struct log log;
+    log_init(&log, &phases, MODE_TIME, 0);
+    assert_true(log_instructions(&log, log.count) > 0);
+    log_add_counts(&log, logged);
+    log_deinit(&log);
     check_counters(trial, logged);
 }
 

@@ -99,35 +99,40 @@ static bool is_spoilt(const struct phases *phases, uint64_t instructions)
     return phases_were_hindered(phases) && instructions < least * phases->misses;
 }
 
-/** Keeps only the number of its instructions, which samples did not see. */
-static void discard(struct reducer *reducer, struct burst *burst)
+static void count_instructions(const struct phases *phases, const struct log logs[LOGS],
+                               struct burst *burst)
 {
-    g_array_set_size(burst->counted, 0);
-    model_result_deinit(&burst->model);
-    model_begin(reducer->model);
-    burst->model = model_end(reducer->model, burst->conditions);
+    bool at_once = phases->logged && (phases->cache->focused || phases->brief);
+    uint64_t in_logs = 0;
+    for (enum mode mode = 0; mode < LOGS; mode++)
+        in_logs += log_instructions(&logs[mode], logs[mode].count);
+    if (at_once)
+        log_add_counts(&logs[MODE_TIME], phases->counted);
+    burst->counted = g_array_new(false, false, sizeof(struct counted_run));
+    burst->counted_ns = phases->counted_ns;
+    burst->hidden = phases->uncounted_insns + (at_once ? 0 : in_logs);
+    for (unsigned i = 0; phases->counted && i < phases->counted->len; i++)
+        add_counted(burst, &phases->cache->blocks,
+                    &g_array_index(phases->counted, struct executions, i));
+    burst->hindered = at_once || phases_were_hindered(phases);
+    burst->traced_share = at_once ? (double)in_logs / (double)MAX(burst->hidden, 1) : 1;
 }
 
 void reducer_reduce(struct reducer *reducer, const struct phases *phases, struct burst *burst)
 {
-    burst->counted = g_array_new(false, false, sizeof(struct counted_run));
-    burst->counted_ns = phases->counted_ns;
-    burst->hidden = phases->uncounted_insns;
-    bool at_once = phases->logged && (phases->cache->focused || phases->brief);
-    uint64_t in_log = at_once ? replay_counts(phases) : 0;
-    for (unsigned i = 0; phases->counted && i < phases->counted->len; i++)
-        add_counted(burst, &phases->cache->blocks,
-                    &g_array_index(phases->counted, struct executions, i));
+    struct log logs[LOGS];
+    for (enum mode mode = 0; mode < LOGS; mode++)
+        log_init(&logs[mode], phases, mode, burst->thread_base);
+    count_instructions(phases, logs, burst);
     burst->conditions = measure_conditions(reducer, phases);
     burst->conditions.shares_memory = burst->threaded || has_shared_data(&burst->regions);
     model_begin(reducer->model);
-    uint64_t traced = phases->logged ? replay(phases, burst->thread_base,
-                                              reducer->calibration.timer_ghz, reducer->model)
-                                     : 0;
-    burst->hindered = at_once || phases_were_hindered(phases);
-    burst->hidden += at_once ? 0 : traced;
-    burst->traced_share = at_once ? (double)in_log / (double)MAX(burst->hidden, 1) : 1;
-    burst->model = model_end(reducer->model, burst->conditions);
+    // Of a spoilt burst only the number of instructions is kept, as samples did not see them.
     if (is_spoilt(phases, burst->hidden))
-        discard(reducer, burst);
+        g_array_set_size(burst->counted, 0);
+    else if (phases->logged)
+        replay(phases, logs, reducer->calibration.timer_ghz, reducer->model);
+    burst->model = model_end(reducer->model, burst->conditions);
+    for (enum mode mode = 0; mode < LOGS; mode++)
+        log_deinit(&logs[mode]);
 }

@@ -15,8 +15,10 @@ enum {
 void log_init(struct log *log, const struct phases *phases, enum mode mode, uint64_t thread_base)
 {
     int64_t start = phases->log_start[mode], end = phases->head.cursor[mode];
-    bool sane = phases->logged && end >= start && end <= LOG_SLACK_WORDS * 8;
-    size_t size = sane ? (size_t)(end - start) : 0;
+    *log = (struct log){0};
+    if (!phases->logged || end <= start || end > LOG_SLACK_WORDS * 8)
+        return;
+    size_t size = (size_t)(end - start);
     *log = (struct log){.blocks = &phases->cache->blocks,
                         .words = g_malloc(size),
                         .thread_base = thread_base,
@@ -76,22 +78,25 @@ bool log_next(struct log *log, struct stretch *out)
     return true;
 }
 
-uint64_t replay_counts(const struct phases *phases)
+uint64_t log_instructions(const struct log *log, size_t end)
 {
-    struct log log;
+    uint64_t total = 0;
+    for (size_t at = 0; at < end && block_at(log, at); at += 1 + block_at(log, at)->words)
+        total += block_at(log, at)->count;
+    return total;
+}
+
+void log_add_counts(const struct log *log, GArray *counted)
+{
     struct table index = {0};
-    uint64_t instructions = 0;
-    log_init(&log, phases, MODE_TIME, 0);
-    for (struct block *block; (block = block_at(&log, log.at)); log.at += 1 + block->words) {
-        uint64_t *at = table_at(&index, block->id);
-        if (!*at)
-            *at = g_array_append_vals(phases->counted, &(struct executions){block, 0}, 1)->len;
-        g_array_index(phases->counted, struct executions, *at - 1).count++;
-        instructions += block->count;
+    struct block *block;
+    for (size_t at = 0; (block = block_at(log, at)); at += 1 + block->words) {
+        uint64_t *place = table_at(&index, block->id);
+        if (!*place)
+            *place = g_array_append_vals(counted, &(struct executions){block, 0}, 1)->len;
+        g_array_index(counted, struct executions, *place - 1).count++;
     }
     table_deinit(&index);
-    log_deinit(&log);
-    return instructions;
 }
 
 struct timings {
@@ -118,29 +123,24 @@ static void take_probes(const struct timings *timings, const struct stretch *str
 }
 
 /** Gives the model the log's last stretches to warm up on, up to the word `end`. */
-static uint64_t warm_up(struct log *log, size_t end, struct model *model)
+static void warm_up(struct log *log, size_t end, struct model *model)
 {
-    uint64_t total = 0, done = 0;
-    for (size_t at = 0; at < end && block_at(log, at); at += 1 + block_at(log, at)->words)
-        total += block_at(log, at)->count;
+    uint64_t total = log_instructions(log, end), done = 0;
     uint64_t first = total - MIN(total, MAX_WARM_UP);
     for (struct stretch stretch; log->at < end && log_next(log, &stretch); done += stretch.count)
         if (done >= first)
             model_warm(model, &stretch, done > (first + total) / 2);
-    return done;
 }
 
-static uint64_t observe(struct log *log, const struct timings *timings, struct model *model)
+static void observe(struct log *log, const struct timings *timings, struct model *model)
 {
     struct probe probes[BLOCK_MAX_INSNS * INSN_MAX_ACCESSES];
     uint64_t done = 0;
-    for (struct stretch stretch; log_next(log, &stretch); done += stretch.count) {
-        if (done >= MAX_SLICE)
-            continue;
+    for (struct stretch stretch; done < MAX_SLICE && log_next(log, &stretch);
+         done += stretch.count) {
         take_probes(timings, &stretch, probes);
         model_observe(model, &stretch, probes);
     }
-    return done;
 }
 
 double replay_timer_ns(const struct phases *phases, const struct calibration *calibration)
@@ -159,23 +159,16 @@ double replay_timer_ns(const struct phases *phases, const struct calibration *ca
     return sum / MAX(count, 1);
 }
 
-uint64_t replay(const struct phases *phases, uint64_t thread_base, double timer_ghz,
-                struct model *model)
+void replay(const struct phases *phases, struct log logs[LOGS], double timer_ghz,
+            struct model *model)
 {
     size_t count = MIN(phases->head.probes, MAX_PROBES);
     g_autofree struct probe_ticks *ticks = g_new(struct probe_ticks, count);
     if (!arenas_read(&phases->cache->arenas, CONTROL(ticks), ticks, count * sizeof *ticks))
         count = 0;
     struct timings timings = {ticks, count, (float)(1 / timer_ghz)};
-    struct log log;
-    log_init(&log, phases, MODE_TRACE, thread_base);
+    struct log *trace = &logs[MODE_TRACE];
     // Where loads may not be timed, the end of the warm-up stands in for the timed slice.
-    uint64_t instructions = warm_up(&log, phases->may_probe ? log.count : log.count / 8 * 7, model);
-    if (phases->may_probe) {
-        log_deinit(&log);
-        log_init(&log, phases, MODE_TIME, thread_base);
-    }
-    instructions += observe(&log, &timings, model);
-    log_deinit(&log);
-    return instructions;
+    warm_up(trace, phases->may_probe ? trace->count : trace->count / 8 * 7, model);
+    observe(phases->may_probe ? &logs[MODE_TIME] : trace, &timings, model);
 }

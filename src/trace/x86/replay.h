@@ -20,12 +20,15 @@ void log_deinit(struct log *log);
 /** The next block, with what ran after it. The last has no sequel, and is left out. */
 bool log_next(struct log *log, struct stretch *out);
 
-/** Adds the blocks of a focused burst's log to its counts. Returns their instructions. */
-uint64_t replay_counts(const struct phases *phases);
+/** How many instructions it holds before the word `end`. */
+uint64_t log_instructions(const struct log *log, size_t end);
 
-/** Feeds both logs to the model, and returns how many instructions they hold. */
-uint64_t replay(const struct phases *phases, uint64_t thread_base, double timer_ghz,
-                struct model *model);
+/** Appends a struct executions for each block in it. */
+void log_add_counts(const struct log *log, GArray *counted);
+
+/** Feeds a burst's logs to the model. */
+void replay(const struct phases *phases, struct log logs[LOGS], double timer_ghz,
+            struct model *model);
 
 /** What timing a hit read as the trace began, or 0 if that is unknown. */
 double replay_timer_ns(const struct phases *phases, const struct calibration *calibration);
