@@ -141,3 +141,14 @@ void elf_file_each_symbol(const struct elf_file *file, elf_symbol_visitor *visit
             visit(context, file->elf, &entry, elf_strptr(file->elf, header.sh_link, entry.st_name));
     }
 }
+
+bool elf_file_links_name(const char *path, const char *name)
+{
+    AUTO(elf_file) file = elf_file_open(path);
+    GElf_Shdr header;
+    struct reader names =
+        elf_file_contents(file ? elf_file_section(file, ".dynstr", &header) : NULL);
+    g_autofree char *entry = g_strconcat(" ", name, NULL);
+    *entry = '\0'; // which ends the name before it
+    return reader_left(&names) && memmem(names.at, reader_left(&names), entry, strlen(name) + 2);
+}

@@ -52,3 +52,6 @@ typedef void elf_symbol_visitor(void *context, Elf *elf, const GElf_Sym *entry, 
 
 /** Visits each entry of its static and dynamic symbol tables. A name may be NULL. */
 void elf_file_each_symbol(const struct elf_file *file, elf_symbol_visitor *visit, void *context);
+
+/** Whether the file at `path` imports or exports a symbol of that name. */
+bool elf_file_links_name(const char *path, const char *name);

@@ -193,11 +193,14 @@ static uint64_t reduce(struct bursts *bursts, struct burst *burst)
 }
 
 /** Tries to take a burst. Returns its cost, or 0. The lock is let go meanwhile. */
-static uint64_t take(struct bursts *bursts, struct aim *aim, double weight)
+static uint64_t take(struct bursts *bursts, const struct aim *aim, double weight)
 {
-    aim->forks = has_forked_lately(bursts, aim->tid);
     struct burst *burst = g_new(struct burst, 1);
-    *burst = (struct burst){.pid = aim->pid, .tid = aim->tid, .aim = *aim, .weight = weight};
+    *burst = (struct burst){.pid = aim->pid,
+                            .tid = aim->tid,
+                            .aim = *aim,
+                            .weight = weight,
+                            .forks = has_forked_lately(bursts, aim->tid)};
     bool spare_cpu = has_spare_cpu(bursts);
     bursts->active = burst;
     g_mutex_unlock(&bursts->lock);

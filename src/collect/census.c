@@ -1,4 +1,5 @@
 #include "collect/census.h"
+#include "process/status.h"
 
 static struct perf_record fields_of(uint32_t type, struct thread_id thread, uint64_t time)
 {

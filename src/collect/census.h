@@ -3,7 +3,7 @@
 
 #include "collect/perf_record.h"
 #include "process/family.h"
-#include "process/status.h"
+#include "process/regions.h"
 
 /** One process. Start with a zeroed one. */
 struct census {

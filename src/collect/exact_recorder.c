@@ -8,6 +8,7 @@
 #include "collect/untraced.h"
 #include "process/memory.h"
 #include "process/shield.h"
+#include "process/status.h"
 
 #include <sys/utsname.h>
 

@@ -1,6 +1,7 @@
 #include "collect/nodes.h"
 
 #include "host/pages.h"
+#include "process/status.h"
 
 enum {
     MAX_ID = 1 << 16 /* of a CPU or a node */

@@ -4,7 +4,7 @@
 #include "binary/variables.h"
 #include "collect/heap_blocks.h"
 #include "collect/processes.h"
-#include "process/status.h"
+#include "process/regions.h"
 
 struct objects;
 

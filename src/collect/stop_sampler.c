@@ -13,7 +13,6 @@ enum {
     FREE_TO_HELD = 12,
     CENSUS_COST_FACTOR = 100,
     MAX_OBJECTIONS = 16,
-    ASAN_SHADOW = 0x7fff7000,
 };
 
 struct stop_sampler {
@@ -60,17 +59,7 @@ static void object(struct stop_sampler *sampler, const struct watched *thread, c
 static bool calls_ptrace(const struct host *host, pid_t pid)
 {
     g_autofree char *path = g_strdup_printf("%s/proc/%d/exe", host->root, pid);
-    AUTO(elf_file) file = pid == getpid() ? NULL : elf_file_open(path);
-    GElf_Shdr header;
-    struct reader names =
-        elf_file_contents(file ? elf_file_section(file, ".dynstr", &header) : NULL);
-    return reader_left(&names) && memmem(names.at, reader_left(&names), "\0ptrace", 8);
-}
-
-static bool is_sanitized(const struct regions *regions)
-{
-    const struct region *shadow = regions_find(regions, ASAN_SHADOW);
-    return regions_named(regions, "san.so") || (shadow && shadow->start == ASAN_SHADOW);
+    return pid != getpid() && elf_file_links_name(path, "ptrace");
 }
 
 static void take_census(struct stop_sampler *sampler, struct watched *thread, uint64_t time)
@@ -86,7 +75,7 @@ static void take_census(struct stop_sampler *sampler, struct watched *thread, ui
         process->objection = calls_ptrace(sampler->host, status->parent)
                                  ? "its parent uses ptrace, and could not attach meanwhile"
                                  : NULL;
-    if (is_sanitized(&process->census.regions))
+    if (regions_show_sanitizer(&process->census.regions))
         process->objection = "it runs under a sanitizer, which needs ptrace for itself";
 }
 

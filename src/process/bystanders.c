@@ -9,6 +9,16 @@ enum {
     PROBATION_NS = 40000000,
 };
 
+bool bystanders_exist(const struct thread_status *status)
+{
+    return status->threads > 1 && status_drops_child_signal(status);
+}
+
+bool bystanders_await_child(const struct host *host, pid_t tid, const struct thread_status *status)
+{
+    return bystanders_exist(status) && status_expects_idle_signal(host, tid, status);
+}
+
 bool bystanders_are_fragile(const struct host *host, pid_t pid)
 {
     g_autofree char *path = g_strdup_printf("%s/proc/%d/task", host->root, pid);
@@ -34,7 +44,7 @@ static void put_on_probation(struct bystanders *bystanders, const struct host *h
 bool bystanders_at_risk(struct bystanders *bystanders, const struct host *host,
                         struct thread_id thread, const struct thread_status *status, uint64_t time)
 {
-    if (status->threads == 1 || !status_drops_child_signal(status))
+    if (!bystanders_exist(status))
         return false;
     g_autofree char *children =
         host_read(host, "/proc/%d/task/%d/children", thread.pid, thread.tid);

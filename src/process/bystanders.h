@@ -11,6 +11,12 @@ struct bystanders {
     uint64_t at_risk_until, watched_until;
 };
 
+/** Whether the end of a child of this thread, while it is stopped, would wake another thread. */
+bool bystanders_exist(const struct thread_status *status);
+
+/** The same, and it has such a child now. */
+bool bystanders_await_child(const struct host *host, pid_t tid, const struct thread_status *status);
+
 /** Whether some thread of a process is now in a call that such a signal would break. */
 bool bystanders_are_fragile(const struct host *host, pid_t pid);
 

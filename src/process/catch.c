@@ -4,6 +4,7 @@
 #include "base/scope.h"
 #include "process/abi.h"
 #include "process/activity.h"
+#include "process/bystanders.h"
 #include "process/mend.h"
 #include "process/ptrace.h"
 #include "process/sleeper.h"
@@ -46,8 +47,8 @@ static void settle(struct tracee *tracee, const struct host *host)
 static bool endangers_others(const struct tracee *tracee, const struct host *host)
 {
     struct thread_status status;
-    return status_read(host, tracee->tid, &status) && status.threads > 1 &&
-           status_expects_idle_signal(host, tracee->tid, &status);
+    return status_read(host, tracee->tid, &status) &&
+           bystanders_await_child(host, tracee->tid, &status);
 }
 
 static bool take_glance(const struct tracee *tracee, const struct host *host, struct glance *glance)
@@ -154,7 +155,7 @@ static bool is_safe_to_stop(struct tracee *tracee, const struct host *host)
     struct thread_status status;
     if (!status_read(host, tracee->tid, &status))
         return false;
-    return status.threads == 1 || !status_drops_child_signal(&status) ||
+    return !bystanders_exist(&status) ||
            (await_user_mode(tracee, host) && !endangers_others(tracee, host));
 }
 

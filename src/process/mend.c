@@ -2,6 +2,7 @@
 
 #include "process/abi.h"
 #include "process/memory.h"
+#include "process/regions.h"
 #include "process/status.h"
 #include "process/transfer.h"
 

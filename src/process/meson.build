@@ -5,6 +5,7 @@ sources += files(
   'launch.c',
   'memory.c',
   'pristine.c',
+  'regions.c',
   'shield.c',
   'status.c',
   'suspend.c',

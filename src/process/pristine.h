@@ -1,7 +1,7 @@
 /* Tells, without reading them, which pages of a mapped file cannot have changed. */
 #pragma once
 
-#include "process/status.h"
+#include "process/regions.h"
 
 #include <time.h>
 

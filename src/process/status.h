@@ -1,4 +1,4 @@
-/* What procfs says of a thread and its address space. */
+/* What procfs says of a thread. */
 #pragma once
 
 #include "host/host.h"
@@ -49,27 +49,3 @@ struct usage {
 bool usage_read(const struct host *host, pid_t pid, pid_t tid, struct usage *out);
 /** The CPU that a thread last ran on, or -1. */
 int status_cpu(const struct host *host, pid_t tid);
-
-struct region {
-    uint64_t start, end, offset, inode;
-    bool readable, writable, executable, shared;
-    const char *path; /* "" when anonymous */
-};
-
-struct regions {
-    pid_t tid;
-    struct region *all; /* by address */
-    size_t count;
-    char *text;
-};
-
-/** False, with nothing to release, when the thread is gone. */
-bool regions_init(struct regions *regions, const struct host *host, pid_t tid);
-void regions_deinit(struct regions *regions);
-struct regions regions_copy(const struct regions *regions);
-
-/** The region that holds an address, or NULL. */
-const struct region *regions_find(const struct regions *regions, uint64_t address);
-
-/** The first region whose path contains `text`, or NULL. */
-const struct region *regions_named(const struct regions *regions, const char *text);

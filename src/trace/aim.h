@@ -18,7 +18,6 @@ struct mark {
 /** With no marks, a burst begins wherever the thread is. */
 struct aim {
     uint32_t pid, tid;
-    bool forks; /* the thread has started a process lately */
     bool brief; /* the thread is not expected to stay in them, so the burst logs at once */
     unsigned count;
     struct mark marks[AIM_MAX_MARKS];

@@ -12,9 +12,6 @@ enum {
     GLIBC_SETXID_SIGNAL = 33
 };
 
-/* Where AddressSanitizer's shadow and LeakSanitizer's heap begin, even when linked statically. */
-static const uint64_t SANITIZER_AREAS[] = {0x7fff7000, 0x500000000000, 0x600000000000};
-
 static const char HAS_CHILDREN[] =
     "a thread has children, whose ends could interrupt the calls of other threads";
 
@@ -40,15 +37,14 @@ const char *eligible_to_hold(const struct host *host, pid_t tid, const struct th
     if (status->shadow_stack)
         return "it uses a shadow stack";
     // The signal would be kept for the tracer, and go to a thread that is not stopped.
-    if (status->threads > 1 && status_expects_idle_signal(host, tid, status))
+    if (bystanders_await_child(host, tid, status))
         return HAS_CHILDREN;
     return NULL;
 }
 
 const char *eligible_between_children(const struct host *host, const struct thread_status *status)
 {
-    bool at_risk = status->threads > 1 && status_drops_child_signal(status) &&
-                   bystanders_are_fragile(host, status->pid);
+    bool at_risk = bystanders_exist(status) && bystanders_are_fragile(host, status->pid);
     return at_risk ? HAS_CHILDREN : NULL;
 }
 
@@ -69,32 +65,12 @@ const char *eligible_for_memory(const struct host *host, pid_t tid,
     return NULL;
 }
 
-static bool is_sanitized(const struct regions *regions)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(SANITIZER_AREAS); i++) {
-        const struct region *area = regions_find(regions, SANITIZER_AREAS[i]);
-        if (area && area->start == SANITIZER_AREAS[i])
-            return true;
-    }
-    return regions_named(regions, "san.so");
-}
-
-static bool imports_ptrace(const struct host *host, pid_t tid)
-{
-    static const char name[] = "\0ptrace";
-    g_autofree char *path = g_strdup_printf("%s/proc/%d/exe", host->root, tid);
-    AUTO(elf_file) file = elf_file_open(path);
-    GElf_Shdr header;
-    Elf_Scn *section = file ? elf_file_section(file, ".dynstr", &header) : NULL;
-    const Elf_Data *names = section ? elf_getdata(section, NULL) : NULL;
-    return names && names->d_buf && memmem(names->d_buf, names->d_size, name, sizeof name);
-}
-
 const char *eligible_program(const struct host *host, pid_t tid, const struct regions *regions)
 {
-    if (is_sanitized(regions))
+    g_autofree char *program = g_strdup_printf("%s/proc/%d/exe", host->root, tid);
+    if (regions_show_sanitizer(regions))
         return "it runs under a sanitizer, which needs ptrace and the address space for itself";
-    if (imports_ptrace(host, tid))
+    if (elf_file_links_name(program, "ptrace"))
         return "it uses ptrace itself";
     return regions_named(regions, "[vdso]") ? NULL : "it has no vDSO";
 }

@@ -1,6 +1,7 @@
 /* Whether a thread can be traced with no risk to its program. When in doubt, it cannot. */
 #pragma once
 
+#include "process/regions.h"
 #include "process/status.h"
 
 /* Each of these gives NULL, or the reason against, worded to follow "because". */

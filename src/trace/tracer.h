@@ -3,7 +3,7 @@
 #pragma once
 
 #include "model/model.h"
-#include "process/status.h"
+#include "process/regions.h"
 #include "recording/events.h"
 #include "trace/aim.h"
 
@@ -30,6 +30,7 @@ struct burst {
     double traced_share; /* of the instructions that ran during the modelled slice */
     bool hindered;       /* it kept stopping for new code */
     bool threaded;
+    bool forks; /* set by the caller: the thread has started a process lately */
     struct conditions conditions;
     GArray *counted; /* struct counted_run */
     struct model_result model;

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "process/memory.h"
-#include "process/status.h"
+#include "process/regions.h"
 
 struct witness {
     uint64_t address; /* 0 if there is none */

@@ -222,6 +222,15 @@ TEST(a_damaged_binary_gives_less_but_nothing_false)
     assert_null(elf_file_open("."));
 }
 
+TEST(a_linked_name_must_match_whole)
+{
+    shell("echo 'void ptrace_all(void), no_ptrace(void), kill(void);"
+          "void f(void) { ptrace_all(); no_ptrace(); kill(); }' | gcc -w -shared -xc - -o a.so");
+    assert_true(elf_file_links_name("a.so", "kill"));
+    assert_false(elf_file_links_name("a.so", "ptrace"));
+    assert_false(elf_file_links_name("absent", "kill"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -241,6 +250,7 @@ int main(void)
         ON_WORKBENCH(debuginfod_is_asked_only_when_configured),
         ON_WORKBENCH(what_was_read_outlasts_the_file),
         ON_WORKBENCH(a_damaged_binary_gives_less_but_nothing_false),
+        ON_WORKBENCH(a_linked_name_must_match_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -94,6 +94,24 @@ TEST(a_census_gives_new_code_once_and_notices_an_exec)
     census_deinit(&census);
 }
 
+static bool shows_sanitizer(const char *maps)
+{
+    struct regions regions;
+    put("10/maps", maps);
+    assert_true(regions_init(&regions, &HOST, 10));
+    bool shown = regions_show_sanitizer(&regions);
+    regions_deinit(&regions);
+    return shown;
+}
+
+TEST(a_sanitizer_shows_even_when_linked_statically)
+{
+    assert_true(shows_sanitizer("4000-5000 r-xp 0 8:1 12 /lib/libasan.so.8\n"));
+    assert_true(shows_sanitizer("7fff7000-8fff7000 rw-p 0 0:0 0\n"));
+    assert_true(shows_sanitizer("600000000000-640000000000 ---p 0 0:0 0\n"));
+    assert_false(shows_sanitizer("5fff00000000-640000000000 rw-p 0 0:0 0 [heap]\n"));
+}
+
 static struct glance glance(char state, uint64_t run_ms, uint64_t arrivals, uint64_t sleeps,
                             uint64_t preemptions)
 {
@@ -214,6 +232,7 @@ int main(void)
         ON_WORKBENCH(a_parent_is_left_alone_while_another_thread_is_in_epoll),
         ON_WORKBENCH(a_refusal_names_the_setting_to_change),
         ON_WORKBENCH(a_thread_is_first_only_watched_once_its_process_has_had_children),
+        ON_WORKBENCH(a_sanitizer_shows_even_when_linked_statically),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

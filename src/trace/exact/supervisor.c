@@ -5,6 +5,7 @@
 #include "cpu/core.h"
 #include "host/perf_access.h"
 #include "process/mend.h"
+#include "process/status.h"
 #include "trace/exact/calls.h"
 #include "trace/exact/objection.h"
 

@@ -2,7 +2,7 @@
  * each near enough to its originals for their RIP-relative operands. Children inherit none. */
 #pragma once
 
-#include "process/status.h"
+#include "process/regions.h"
 #include "trace/x86/inject.h"
 #include "trace/x86/routines.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "process/memory.h"
-#include "process/status.h"
+#include "process/regions.h"
 #include "process/tracee.h"
 
 struct injector {

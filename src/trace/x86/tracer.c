@@ -215,33 +215,33 @@ static void explain_giving_up(struct tracer *tracer)
         tracer->process->refusal = NO_CALLS;
 }
 
-static bool is_in(const struct mark *mark, uint64_t pc)
+static const struct mark *mark_around(const struct aim *aim, uint64_t pc)
 {
-    return pc - mark->function < mark->size;
+    for (unsigned i = 0; i < aim->count; i++)
+        if (pc - aim->marks[i].function < aim->marks[i].size)
+            return &aim->marks[i];
+    return NULL;
 }
 
 /** Lets the caught thread run on to a mark. NULL if it comes to none, and must be released. */
 static const struct mark *approach(struct tracer *tracer)
 {
     const struct aim *aim = &tracer->burst->aim;
-    const struct mark *mark, *end = aim->marks + aim->count;
     struct tracee *tracee = &tracer->tracee;
-    struct breakpoints breakpoints = {0};
-    for (mark = aim->marks; mark < end; mark++) {
-        if (is_in(mark, tracee->regs.rip))
-            return mark;
-        breakpoints.addresses[breakpoints.count++] = mark->address;
-    }
-    if (tracee->regs.cs != USER_CODE_SEGMENT ||
-        !catch_again(tracee, tracer->host, tracer->signal, APPROACH_NS, &breakpoints))
+    const struct mark *mark = mark_around(aim, tracee->regs.rip);
+    if (mark || tracee->regs.cs != USER_CODE_SEGMENT)
+        return mark;
+    struct breakpoints breakpoints = {.count = aim->count};
+    for (unsigned i = 0; i < aim->count; i++)
+        breakpoints.addresses[i] = aim->marks[i].address;
+    if (!catch_again(tracee, tracer->host, tracer->signal, APPROACH_NS, &breakpoints))
         return NULL;
-    for (mark = aim->marks; mark < end && !is_in(mark, tracee->regs.rip);)
-        mark++;
-    if (mark == end || !mark->dwell_ns)
-        return mark == end ? NULL : mark;
+    mark = mark_around(aim, tracee->regs.rip);
+    if (!mark || !mark->dwell_ns)
+        return mark;
     bool caught =
         catch_again(tracee, tracer->host, tracer->signal, mark->dwell_ns, &(struct breakpoints){0});
-    return caught && is_in(mark, tracee->regs.rip) ? mark : NULL;
+    return caught && mark_around(aim, tracee->regs.rip) == mark ? mark : NULL;
 }
 
 /** `mark` may be NULL. */
@@ -295,7 +295,7 @@ static const char *check_holding(struct tracer *tracer, const struct thread_stat
 {
     uint32_t tid = tracer->burst->tid;
     const char *reason = eligible_to_hold(tracer->host, (pid_t)tid, status, &tracer->own);
-    if (!reason && tracer->burst->aim.forks)
+    if (!reason && tracer->burst->forks)
         reason = eligible_between_children(tracer->host, status);
     if (reason) {
         *table_at(&tracer->process->wary_until, tid) = clock_now() + WARY_NS;
@@ -310,7 +310,7 @@ static bool may_aim(const struct tracer *tracer, const struct thread_status *sta
 {
     const struct burst *burst = tracer->burst;
     return tracer->process->cache.lookups && !signals_have(status->caught, tracer->signal) &&
-           !(burst->aim.forks && status_drops_child_signal(status)) &&
+           !(burst->forks && status_drops_child_signal(status)) &&
            !status_expects_idle_signal(tracer->host, (pid_t)burst->tid, status);
 }
 

@@ -2,6 +2,7 @@
  * none can be had safely, the memory stays, unused. `own` is the tracer's status. */
 #pragma once
 
+#include "process/status.h"
 #include "trace/x86/cache.h"
 
 /** Tries once, with one thread. The cache is empty afterwards if that worked. */
