@@ -14,6 +14,7 @@ enum {
 struct span {
     uint64_t start, end;
     Dwarf_Die die;
+    const char *name; /* of an inlined call, once it has been needed */
 };
 
 struct unit {
@@ -224,7 +225,7 @@ void lines_find(struct lines *lines, uint64_t address, GArray *positions)
         struct span *call = &g_array_index(calls, struct span, i);
         if (address < call->start || address >= call->end)
             continue;
-        position.function = function_name(lines, &call->die);
+        position.function = call->name = call->name ?: function_name(lines, &call->die);
         g_array_append_val(positions, position);
         locate_call(lines, unit, &call->die, &position);
     }
