@@ -149,18 +149,6 @@ void stop_sampler_look(struct stop_sampler *sampler, struct watched *thread,
     unclaim(sampler, thread);
 }
 
-/** The processor marks an interrupted string instruction as it does a faulting one. */
-static bool is_in_fault(const struct stop_sampler *sampler, struct watched *thread,
-                        const struct stopped *stopped)
-{
-    struct usage usage = {0};
-    uint64_t before = thread->faults;
-    if (stopped->repeating)
-        usage_read(sampler->host, thread->id.pid, thread->id.tid, &usage);
-    thread->faults = usage.faults;
-    return stopped->repeating ? before && usage.faults > before : stopped->in_fault;
-}
-
 static uint64_t weigh(struct stop_sampler *sampler, struct watched *thread)
 {
     struct activity activity;
@@ -187,7 +175,9 @@ static void add_sample(struct stop_sampler *sampler, struct watched *thread,
     struct perf_sample *sample = &fields.sample;
     sample->weight = weigh(sampler, thread);
     sample->abi = stopped->wide ? PERF_SAMPLE_REGS_ABI_64 : PERF_SAMPLE_REGS_ABI_32;
-    sample->in_kernel = is_in_fault(sampler, thread, stopped) || stopped->in_syscall;
+    sample->in_kernel =
+        fault_mark_holds(stopped->fault, sampler->host, thread->id, &thread->faults) ||
+        stopped->in_syscall;
     struct reader registers = reader_over(stopped->registers, sizeof stopped->registers);
     arch_read_registers(&registers, &sample->registers);
     sample->stack =

@@ -33,6 +33,9 @@ bool abi_store(pid_t tid, const struct user_regs_struct *regs);
 /** Whether the thread runs 64-bit code. */
 bool abi_is_wide(const struct user_regs_struct *regs);
 
+/** Only on x86-64. */
+enum fault_mark abi_fault_mark(pid_t tid, const struct user_regs_struct *regs);
+
 /** Fills in the registers, the stack and how the thread entered the kernel. */
 void abi_describe(const struct user_regs_struct *regs, struct stopped *stopped);
 

@@ -91,7 +91,7 @@ void abi_describe(const struct user_regs_struct *regs, struct stopped *stopped)
     memcpy(stopped->registers, registers, sizeof registers);
     stopped->wide = abi_is_wide(regs);
     stopped->in_syscall = call.number >= 0;
-    stopped->in_fault = stopped->repeating = false; // a fault leaves no mark
+    stopped->fault = FAULT_UNMARKED; // a fault leaves no mark
     stopped->stack_size = memory_copy(stopped->tid, regs->sp, stopped->stack, STOPS_STACK_SIZE);
 }
 

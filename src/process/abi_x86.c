@@ -75,6 +75,15 @@ static bool is_string_instruction(const uint8_t *code, size_t size)
     return at && at < size && code[at] >= MOVSB && code[at] <= SCAS;
 }
 
+enum fault_mark abi_fault_mark(pid_t tid, const struct user_regs_struct *regs)
+{
+    if ((int64_t)regs->orig_rax >= 0 || !(regs->eflags & RESUME_FLAG))
+        return FAULT_UNMARKED;
+    uint8_t code[4];
+    size_t size = memory_copy(tid, regs->rip, code, sizeof code);
+    return is_string_instruction(code, size) ? FAULT_OR_REPEAT : FAULT_MARKED;
+}
+
 void abi_describe(const struct user_regs_struct *regs, struct stopped *stopped)
 {
     const struct user_regs_struct *r = regs;
@@ -84,12 +93,8 @@ void abi_describe(const struct user_regs_struct *regs, struct stopped *stopped)
     memcpy(stopped->registers, registers, sizeof registers);
     stopped->wide = abi_is_wide(r);
     stopped->in_syscall = (int64_t)r->orig_rax >= 0;
-    stopped->in_fault = !stopped->in_syscall && (r->eflags & RESUME_FLAG);
+    stopped->fault = abi_fault_mark(stopped->tid, r);
     stopped->stack_size = memory_copy(stopped->tid, r->rsp, stopped->stack, STOPS_STACK_SIZE);
-    uint8_t code[4];
-    stopped->repeating =
-        stopped->in_fault &&
-        is_string_instruction(code, memory_copy(stopped->tid, r->rip, code, sizeof code));
 }
 
 struct syscall abi_call(G_GNUC_UNUSED pid_t tid, const struct user_regs_struct *regs)

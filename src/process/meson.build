@@ -2,6 +2,7 @@ sources += files(
   'activity.c',
   'bystanders.c',
   'family.c',
+  'fault_mark.c',
   'launch.c',
   'memory.c',
   'pristine.c',

@@ -5,6 +5,7 @@
 
 #include "base/scope.h"
 #include "host/host.h"
+#include "process/fault_mark.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -19,8 +20,7 @@ struct stopped {
     bool seen; /* or else it is gone, or stopped for a signal, and nothing below is set */
     bool wide; /* it runs 64-bit code */
     bool in_syscall;
-    bool in_fault;                       /* or perhaps in the middle of a repeated instruction */
-    bool repeating;                      /* a string instruction */
+    enum fault_mark fault;
     uint64_t registers[STOPS_REGISTERS]; /* in the order of a perf sample */
     uint64_t time;                       /* at which it was still held */
     uint64_t held_ns;                    /* while we waited for a CPU, and then worked */

@@ -26,7 +26,7 @@ struct exact_counts {
 
 struct exact_sample {
     uint64_t cpu_ns; /* since the thread's last */
-    bool in_syscall;
+    bool in_kernel;
     struct registers registers; /* the program's own */
 };
 

@@ -4,6 +4,7 @@
 #include "collect/wait_sampler.h"
 #include "host/perf_access.h"
 #include "process/bystanders.h"
+#include "process/fault_mark.h"
 #include "workbench.h"
 
 #include <errno.h>
@@ -110,6 +111,23 @@ TEST(a_sanitizer_shows_even_when_linked_statically)
     assert_true(shows_sanitizer("7fff7000-8fff7000 rw-p 0 0:0 0\n"));
     assert_true(shows_sanitizer("600000000000-640000000000 ---p 0 0:0 0\n"));
     assert_false(shows_sanitizer("5fff00000000-640000000000 rw-p 0 0:0 0 [heap]\n"));
+}
+
+static bool is_fault(enum fault_mark mark, unsigned faults_so_far, uint64_t *faults)
+{
+    put("10/task/10/stat",
+        text_of("10 (app) t 1 1 1 0 0 0 %u 0 0 0 0 0 0 0 0 0 0 0 0", faults_so_far));
+    return fault_mark_holds(mark, &HOST, (struct thread_id){10, 10}, faults);
+}
+
+TEST(a_string_instruction_is_in_a_fault_only_while_faults_keep_coming)
+{
+    uint64_t faults = 0;
+    assert_true(is_fault(FAULT_MARKED, 5, &faults));
+    assert_false(is_fault(FAULT_OR_REPEAT, 6, &faults));
+    assert_true(is_fault(FAULT_OR_REPEAT, 9, &faults));
+    assert_false(is_fault(FAULT_OR_REPEAT, 9, &faults));
+    assert_false(is_fault(FAULT_UNMARKED, 20, &faults));
 }
 
 static struct glance glance(char state, uint64_t run_ms, uint64_t arrivals, uint64_t sleeps,
@@ -233,6 +251,7 @@ int main(void)
         ON_WORKBENCH(a_refusal_names_the_setting_to_change),
         ON_WORKBENCH(a_thread_is_first_only_watched_once_its_process_has_had_children),
         ON_WORKBENCH(a_sanitizer_shows_even_when_linked_statically),
+        ON_WORKBENCH(a_string_instruction_is_in_a_fault_only_while_faults_keep_coming),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

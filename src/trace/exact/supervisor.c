@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "cpu/core.h"
 #include "host/perf_access.h"
+#include "process/abi.h"
 #include "process/mend.h"
 #include "process/status.h"
 #include "trace/exact/calls.h"
@@ -109,8 +110,10 @@ static void sample(struct exact *exact, struct thread *thread, bool in_syscall)
     if (cpu_ns < thread->sampled_ns + exact->period_ns / 2 ||
         (thread->in_cache && !weave_peek(&thread->space->weave, thread->tally, &r)))
         return;
+    bool in_fault = fault_mark_holds(abi_fault_mark(thread->tracee.tid, &thread->tracee.regs),
+                                     exact->setting.host, thread_id_of(thread), &thread->faults);
     struct exact_sample sample = {cpu_ns - thread->sampled_ns,
-                                  in_syscall,
+                                  in_syscall || in_fault,
                                   {{r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8,
                                     r.r9, r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip},
                                    r.eflags,

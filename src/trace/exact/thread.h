@@ -33,6 +33,7 @@ struct thread {
     } stray;
     bool sample_due;
     uint64_t sampled_ns;
+    uint64_t faults;        /* see fault_mark_holds */
     uint64_t lingers_until; /* it is let go only after the others, or at this time */
 };
 
