@@ -222,6 +222,14 @@ static void divider(struct words *words, const struct facts *facts)
                     "constant or a power of two";
 }
 
+/** The runtime calls the program on the program's own behalf. */
+static bool is_called_back(const struct profile_function *function,
+                           const struct profile_function *caller)
+{
+    return g_str_equal(function->name, "main") ||
+           (client_is_library(caller->module) && !client_is_library(function->module));
+}
+
 static void name_main_caller(struct words *words, const struct facts *facts)
 {
     if (facts->client.site)
@@ -229,7 +237,8 @@ static void name_main_caller(struct words *words, const struct facts *facts)
     g_autoptr(GArray) callers = calls_into(facts->profile, facts->listing->function);
     const struct profile_call *main =
         callers->len ? &g_array_index(callers, struct profile_call, 0) : NULL;
-    if (!main || !main->function || main->part < MAIN_CULPRIT)
+    if (!main || !main->function || main->part < MAIN_CULPRIT ||
+        is_called_back(facts->listing->function, main->function))
         return;
     g_autofree char *name = signature_brief(main->function->name);
     say(words, ", %.0f%% of it on behalf of %s", 100 * main->part, name);

@@ -117,6 +117,18 @@ TEST(time_in_a_system_library_is_traced_back_to_the_programs_own_call)
                         "(load.c:35), which calls fread");
 }
 
+TEST(nothing_runs_on_behalf_of_the_runtime)
+{
+    AUTO(story) story = story_begin();
+    fake_kernel_samples(story->fake, SAMPLE_SYSCALL, "__libc_start_call_main;main;[kernel]!sync",
+                        600);
+    fake_kernel_samples(story->fake, SAMPLE_SYSCALL,
+                        "/usr/lib/libc.so.6!start_thread;worker;[kernel]!sync", 400);
+    story_finish(story);
+    assert_string_equal(finding(story, 0)->evidence, "spends 600 ms in system calls");
+    assert_string_equal(finding(story, 1)->evidence, "spends 400 ms in system calls");
+}
+
 TEST(recursion_in_a_library_counts_once_for_its_caller)
 {
     AUTO(story) story = story_begin();
@@ -406,6 +418,7 @@ int main(void)
         cmocka_unit_test(recursion_in_a_library_counts_once_for_its_caller),
         cmocka_unit_test(a_librarys_own_stalls_are_left_to_its_caller),
         cmocka_unit_test(a_long_run_with_few_usable_bursts_is_not_told_to_do_more_work),
+        cmocka_unit_test(nothing_runs_on_behalf_of_the_runtime),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
