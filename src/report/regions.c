@@ -112,7 +112,7 @@ static const struct region_tally *tally_at(const GPtrArray *rows, unsigned index
     return &((const struct profile_region *)rows->pdata[index])->tally;
 }
 
-static void print_counts(struct page *page, const GPtrArray *rows)
+static void print_counts(struct page *page, const struct profile *profile, const GPtrArray *rows)
 {
     struct column columns[1 + BOARD_EVENTS] = {{"region", COLUMN_CODE, 0}};
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
@@ -139,6 +139,10 @@ static void print_counts(struct page *page, const GPtrArray *rows)
     page_paragraph(page, 0, STYLE_PLAIN,
                    " (measured; ~ is scaled up from the share shown; - was not counted)");
     grid_print(grid, page);
+    if (profile->rates->len)
+        page_paragraph(
+            page, 0, STYLE_FAINT,
+            "These include the work and the stops of bursts; --no-trace leaves them out.");
 }
 
 void report_by_region(struct page *page, const struct report *report)
@@ -158,7 +162,7 @@ void report_by_region(struct page *page, const struct report *report)
     }
     print_times(page, profile, rows);
     wording_left_out(page, rows->len, profile_regions(profile)->len);
-    print_counts(page, rows);
+    print_counts(page, profile, rows);
 }
 
 void regions_print_lead(struct page *page, const struct report *report)
