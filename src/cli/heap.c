@@ -30,7 +30,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         return 0;
     case ARGP_KEY_END:
         if (options->request.output.json && options->request.function)
-            arguments_refuse(state, "--json and --csv list every stack; leave out them or -f");
+            arguments_refuse(state, "--json and --csv list every stack; leave out -f");
         return 0;
     default:
         return request_parse(&options->request, key, argument, state);

@@ -47,8 +47,9 @@ static void check_exact(const struct argp_state *state, const struct options *op
     if (options->recorder.events)
         arguments_refuse(state, "--exact would disturb the events of -e; leave out one of them");
     if (other)
-        arguments_refuse(state, "--exact traces a whole run from its start; leave out it or %s",
-                         other);
+        arguments_refuse(
+            state, "--exact traces a whole run from its start; leave out either --exact or %s",
+            other);
 }
 
 static void check_heap(const struct argp_state *state, const struct options *options)
@@ -57,7 +58,8 @@ static void check_heap(const struct argp_state *state, const struct options *opt
         arguments_refuse(state, "--exact would count the instructions of --heap too; make one "
                                 "recording with each, or write --heap=exact to count every call");
     if (options->pid || options->recorder.delay_ns)
-        arguments_refuse(state, "--heap follows a program from its start; leave out it or %s",
+        arguments_refuse(state,
+                         "--heap follows a program from its start; leave out either --heap or %s",
                          options->pid ? "-p" : "--delay");
 }
 

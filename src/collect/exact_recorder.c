@@ -89,7 +89,7 @@ static void on_sampled(void *context, struct thread_id thread, const struct exac
     uint64_t top = sample->registers.value[ARCH_SP];
     struct perf_record record = {
         PERF_RECORD_SAMPLE, (uint32_t)thread.pid, (uint32_t)thread.tid, clock_now(),
-        .sample = {.in_kernel = sample->in_syscall,
+        .sample = {.in_kernel = sample->in_kernel,
                    .weight = sample->cpu_ns,
                    .abi = PERF_SAMPLE_REGS_ABI_64,
                    .registers = sample->registers,
@@ -149,7 +149,7 @@ static void emit_run(const struct exact_recorder *recorder, const struct event_s
                             .kernel_sampled = true,
                             .exact = true};
     event_emit(sink, &(struct event){EVENT_RUN, .run = run});
-    origin_emit(sink);
+    origin_emit(recorder->host, sink);
 }
 
 static void follow(struct exact_recorder *recorder, struct writer *writer)

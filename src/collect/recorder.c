@@ -139,7 +139,7 @@ static void emit_run(const struct recorder *recorder, const struct event_sink *s
                             .frequency = sampling->frequency,
                             .kernel_sampled = sampling->kernel};
     event_emit(sink, &(struct event){EVENT_RUN, .run = run});
-    origin_emit(sink);
+    origin_emit(recorder->host, sink);
     if (sampling->frequency < recorder->options->frequency)
         notice_emit(sink, NOTICE_SAMPLING, "sampled at %u Hz, not %u; %s", sampling->frequency,
                     recorder->options->frequency,

@@ -154,6 +154,16 @@ TEST(reports_show_the_counts_in_full_and_the_times_as_perturbed)
                         "True None [46500004, 1]");
 }
 
+TEST(time_in_page_faults_is_the_kernels)
+{
+    shell(
+        "echo '#include <sys/mman.h>\n"
+        "int main(void) { long size = 1 << 27; char *all = mmap(0, size, PROT_WRITE,"
+        " MAP_PRIVATE | MAP_ANONYMOUS, -1, 0); for (long i = 0; i < size; i += 4096) all[i] = 1; }'"
+        " | gcc -xc - -o app");
+    assert_true(function_named(count(""), "main")->sampled.trap_ns > 0);
+}
+
 TEST(branches_and_loops_take_the_counts_too)
 {
     count("once");
@@ -208,8 +218,8 @@ TEST(counts_pair_with_an_ordinary_recording_of_the_same_build_only)
 
 TEST(what_cannot_be_counted_is_refused_before_it_runs)
 {
-    assert_refused("record --exact -p 1", 2, "leave out it or -p");
-    assert_refused("record --exact -d 1 ./app", 2, "leave out it or -d");
+    assert_refused("record --exact -p 1", 2, "leave out either --exact or -p");
+    assert_refused("record --exact -d 1 ./app", 2, "leave out either --exact or -d");
     assert_refused("record --exact ./missing", 127, "cannot run ./missing");
     struct shell_result result = shell_try(
         "chmod 777 .; cp $STALLMAP .; ASAN_OPTIONS=detect_leaks=0 " // that needs ptrace
@@ -238,6 +248,7 @@ int main(void)
         WITH_APP(branches_and_loops_take_the_counts_too),
         WITH_APP(counts_pair_with_an_ordinary_recording_of_the_same_build_only),
         WITH_APP(what_cannot_be_counted_is_refused_before_it_runs),
+        WITH_APP(time_in_page_faults_is_the_kernels),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
