@@ -146,9 +146,11 @@ bool elf_file_links_name(const char *path, const char *name)
 {
     AUTO(elf_file) file = elf_file_open(path);
     GElf_Shdr header;
-    struct reader names =
-        elf_file_contents(file ? elf_file_section(file, ".dynstr", &header) : NULL);
-    g_autofree char *entry = g_strconcat(" ", name, NULL);
-    *entry = '\0'; // which ends the name before it
-    return reader_left(&names) && memmem(names.at, reader_left(&names), entry, strlen(name) + 2);
+    Elf_Scn *section = file ? elf_file_section(file, ".dynsym", &header) : NULL;
+    Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+    GElf_Sym entry;
+    for (int i = 0; data && gelf_getsym(data, i, &entry); i++)
+        if (g_strcmp0(elf_strptr(file->elf, header.sh_link, entry.st_name), name) == 0)
+            return true;
+    return false;
 }

@@ -95,5 +95,10 @@ bool regions_show_sanitizer(const struct regions *regions)
         if (area && area->start == SANITIZER_AREAS[i])
             return true;
     }
-    return regions_named(regions, "san.so");
+    for (size_t i = 0; i < regions->count; i++)
+        if (strstr(regions->all[i].path, "san") &&
+            g_regex_match_simple("/lib((a|hwa|l|t|ub)san\\.so|clang_rt\\.\\w*san)[^/]*$",
+                                 regions->all[i].path, 0, 0))
+            return true;
+    return false;
 }

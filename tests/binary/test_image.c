@@ -224,8 +224,9 @@ TEST(a_damaged_binary_gives_less_but_nothing_false)
 
 TEST(a_linked_name_must_match_whole)
 {
-    shell("echo 'void ptrace_all(void), no_ptrace(void), kill(void);"
-          "void f(void) { ptrace_all(); no_ptrace(); kill(); }' | gcc -w -shared -xc - -o a.so");
+    shell("echo 'void ptrace_all(void), no_ptrace(void), kill(void), tgkill(void);"
+          "void f(void) { ptrace_all(); no_ptrace(); kill(); tgkill(); }' | gcc -w -shared -xc - "
+          "-o a.so");
     assert_true(elf_file_links_name("a.so", "kill"));
     assert_false(elf_file_links_name("a.so", "ptrace"));
     assert_false(elf_file_links_name("absent", "kill"));
