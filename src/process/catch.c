@@ -149,14 +149,17 @@ static bool await_user_mode(struct tracee *tracee, const struct host *host)
     return signal == SIGIO;
 }
 
-/* A fork that began before the attach is not reported, and its child is listed only at its end. */
-static bool is_safe_to_stop(struct tracee *tracee, const struct host *host)
+/* A fork that began before the attach is not reported, and its child is listed only at its end.
+ * And the thread may have blocked the signal since the caller looked. */
+static bool is_safe_to_stop(struct tracee *tracee, const struct host *host, int signal)
 {
     struct thread_status status;
-    if (!status_read(host, tracee->tid, &status))
+    if (!status_read(host, tracee->tid, &status) ||
+        (bystanders_exist(&status) &&
+         !(await_user_mode(tracee, host) && status_read(host, tracee->tid, &status))))
         return false;
-    return !bystanders_exist(&status) ||
-           (await_user_mode(tracee, host) && !endangers_others(tracee, host));
+    return !signals_have(status.blocked, signal) &&
+           !bystanders_await_child(host, tracee->tid, &status);
 }
 
 /** Mends a thread that has stopped. One that has not is left to the tracer's end, unless it would
@@ -179,7 +182,7 @@ static struct error *catch_by_trigger(struct tracee *tracee, const struct host *
         return NULL;
     if (!seize(tracee, CATCH_OPTIONS))
         return error_from_errno("cannot use ptrace on it");
-    if (is_safe_to_stop(tracee, host)) {
+    if (is_safe_to_stop(tracee, host, signal)) {
         ioctl(tracee->timer, PERF_EVENT_IOC_REFRESH, 1);
         await_trigger(tracee, host);
         ioctl(tracee->timer, PERF_EVENT_IOC_DISABLE, 0);
@@ -234,7 +237,7 @@ bool catch_again(struct tracee *tracee, const struct host *host, int signal, uin
             tracee, trigger_on_arrival(host, tracee->tid, breakpoints->addresses[i], itself));
     armed = armed && add_trigger(tracee, trigger_on_time(host, tracee->tid, cpu_ns, itself));
     if (armed)
-        tracee_step_syscall(tracee);
+        tracee_run_to_syscall(tracee);
     while (tracee->trigger_count)
         close(tracee->triggers[--tracee->trigger_count]);
     bool caught = armed && tracee->stop == STOP_ASKED;

@@ -162,9 +162,14 @@ enum stop tracee_finish(struct tracee *tracee, uint64_t timeout_ns)
 }
 #endif
 
+enum stop tracee_run_to_syscall(struct tracee *tracee)
+{
+    return tracee_resume(tracee, PTRACE_SYSCALL) ? await_stop(tracee) : tracee->stop;
+}
+
 enum stop tracee_step_syscall(struct tracee *tracee)
 {
-    if (tracee_resume(tracee, PTRACE_SYSCALL) && await_stop(tracee) == STOP_FAULT)
+    if (tracee_run_to_syscall(tracee) == STOP_FAULT)
         cancel_signal(tracee);
     return tracee->stop;
 }

@@ -53,6 +53,9 @@ void tracee_start(struct tracee *tracee);
 enum stop tracee_finish(struct tracee *tracee, uint64_t timeout_ns);
 
 /** Runs the thread to the next entry to or exit from a system call. */
+enum stop tracee_run_to_syscall(struct tracee *tracee);
+
+/** The same in the tracer's own code, whose faults the program must not get. */
 enum stop tracee_step_syscall(struct tracee *tracee);
 
 /** The path of its program, which the caller frees. NULL, with errno, if it has none or we may not

@@ -1,5 +1,6 @@
 /* Catching a live child at a breakpoint. An attempt may be in vain, but never wrong. */
 #include "process/catch.h"
+#include "process/status.h"
 #include "process/trigger.h"
 #include "test.h"
 
@@ -126,6 +127,53 @@ TEST(no_signal_is_left_for_a_thread_that_blocks_it_on_the_way)
     }
 }
 
+static void on_trap(G_GNUC_UNUSED int signal)
+{
+    sink = 1;
+}
+
+static int count_lost_traps(void)
+{
+    signal(SIGSEGV, on_trap);
+    int lost = 0;
+    for (int round = 0; round < BLOCKING_ROUNDS; round++) {
+        spin();
+        sink = 0;
+        __asm__ volatile("int $4"); // unlike a faulting instruction, it does not run again
+        lost += !sink;
+    }
+    return lost;
+}
+
+TEST(a_trap_on_the_way_reaches_the_program)
+{
+    for (unsigned i = 0; i < BLOCKING_TRIALS; i++) {
+        struct attempt attempt = {fork(), {{(uintptr_t)never}, 1}, .offered = true};
+        if (!attempt.pid)
+            _exit(count_lost_traps());
+        tracee_supervise(try_once, &attempt);
+        int status;
+        assert_int_equal(waitpid(attempt.pid, &status, 0), attempt.pid);
+        assert_int_equal(status, 0);
+    }
+}
+
+TEST(no_signal_is_raised_in_a_thread_that_has_blocked_it)
+{
+    sigset_t urgent, before;
+    sigemptyset(&urgent);
+    sigaddset(&urgent, SIGURG);
+    sigprocmask(SIG_BLOCK, &urgent, &before);
+    struct attempt attempt = {start_child(), .offered = true};
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    tracee_supervise(try_once, &attempt);
+    struct thread_status status;
+    bool seen = status_read(host_real(), attempt.pid, &status);
+    kill(attempt.pid, SIGTERM);
+    assert_int_equal(waitpid(attempt.pid, NULL, 0), attempt.pid);
+    assert_true(seen && !signals_have(status.pending, SIGURG));
+}
+
 int main(void)
 {
     sigset_t child_changed;
@@ -136,6 +184,8 @@ int main(void)
         cmocka_unit_test(a_thread_is_caught_on_the_instruction_that_it_comes_to),
         cmocka_unit_test(a_thread_that_comes_to_none_is_caught_wherever_its_time_is_up),
         cmocka_unit_test(no_signal_is_left_for_a_thread_that_blocks_it_on_the_way),
+        cmocka_unit_test(a_trap_on_the_way_reaches_the_program),
+        cmocka_unit_test(no_signal_is_raised_in_a_thread_that_has_blocked_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
