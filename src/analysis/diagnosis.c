@@ -14,6 +14,7 @@ enum {
     ENOUGH_WORK_NS = 500000000,
     LONG_RUN_SAMPLES = 1000,
     MIN_BURSTS = 2,
+    MANY_BURSTS = 8,
 };
 
 static const double HOT_SHARE = 0.02, NOTABLE_UNMET_SHARE = 0.1;
@@ -60,12 +61,20 @@ static const char *why_no_verdict(const struct context *context)
         return "The run is too short to judge. Give the program at least half a second of work.";
     if (!profile->rates->len)
         return DIAGNOSIS_NO_BURSTS;
-    if (context->rates.bursts < MIN_BURSTS && profile->time_samples >= LONG_RUN_SAMPLES)
-        return "Bursts saw too little to say why, as happens when processes are brief or every CPU "
-               "is busy. Profile one process, with a CPU to spare.";
+    if (context->rates.bursts < MIN_BURSTS &&
+        (profile->time_samples >= LONG_RUN_SAMPLES || profile->rates->len >= MANY_BURSTS))
+        return "Bursts saw too little to say why, as happens when system calls come every few "
+               "microseconds, processes are brief or every CPU is busy. Profile one process that "
+               "makes fewer calls, with a CPU to spare.";
     if (context->rates.bursts < MIN_BURSTS || !(profile_ghz(profile) > 0))
         return "Too few bursts were taken to say why. Give the program more work.";
     return NULL;
+}
+
+static double within_width(const struct context *context, double cpi)
+{
+    double width = (double)context->profile->machine.stat[MACHINE_WIDTH];
+    return width > 0 && cpi < 1 / width ? 1 / width : cpi;
 }
 
 static struct function_diagnosis measure(const struct context *context,
@@ -78,9 +87,10 @@ static struct function_diagnosis measure(const struct context *context,
     result.instructions = estimate->native * context->rates.scale;
     if (function->sampled.samples < DIAGNOSIS_MIN_SAMPLES)
         return result;
-    result.cpi =
+    double cpi =
         (double)function->sampled.self_ns * profile_ghz(context->profile) / estimate->native;
-    result.cpi_low = result.cpi / exp(Z_95 * estimate->spread);
+    result.cpi = within_width(context, cpi);
+    result.cpi_low = within_width(context, cpi / exp(Z_95 * estimate->spread));
     result.cpi_high = result.cpi * exp(Z_95 * estimate->spread);
     return result;
 }
@@ -147,7 +157,7 @@ static void measure_run(struct context *context)
     double native = diagnosis->no_verdict ? NAN : context->rates.native;
     diagnosis->instructions = native * context->rates.scale;
     diagnosis->untimed = !diagnosis->no_verdict && context->rates.timed_share < 0.5;
-    diagnosis->cpi = context->user_ns * profile_ghz(profile) / native;
+    diagnosis->cpi = within_width(context, context->user_ns * profile_ghz(profile) / native);
 }
 
 static int compare_findings(const void *a, const void *b)

@@ -64,6 +64,29 @@ TEST(a_long_run_with_few_samples_is_not_called_short)
     assert_non_null(strstr(story->diagnosis->no_verdict, "Too few samples"));
 }
 
+TEST(no_function_runs_faster_than_the_core_is_wide)
+{
+    AUTO(story) story = story_begin();
+    fake_samples(story->fake, "hot", 1000);
+    model_says(story, "hot", 10000, 0, 0);
+    bursts_say(story, "hot", 0.1, 10);
+    story_finish(story);
+    assert_between(of(story, "hot")->cpi_low, 0.1999, 0.2001);
+    assert_between(of(story, "hot")->cpi, 0.1999, 0.2001);
+    assert_between(story->diagnosis->cpi, 0.1999, 0.2001);
+}
+
+TEST(a_short_run_of_spoilt_bursts_is_not_told_to_do_more_work)
+{
+    AUTO(story) story = story_begin();
+    fake_samples(story->fake, "hot", 400);
+    for (int i = 0; i < 10; i++)
+        fake_emit(story->fake, (struct event){EVENT_RATE, .rate = {FAKE_PID, FAKE_PID,
+                                                                   .hidden = 900, .weight = 100}});
+    story_finish(story);
+    assert_non_null(strstr(story->diagnosis->no_verdict, "system calls"));
+}
+
 TEST(a_long_run_with_few_usable_bursts_is_not_told_to_do_more_work)
 {
     AUTO(story) story = story_begin();
@@ -419,6 +442,8 @@ int main(void)
         cmocka_unit_test(a_librarys_own_stalls_are_left_to_its_caller),
         cmocka_unit_test(a_long_run_with_few_usable_bursts_is_not_told_to_do_more_work),
         cmocka_unit_test(nothing_runs_on_behalf_of_the_runtime),
+        cmocka_unit_test(no_function_runs_faster_than_the_core_is_wide),
+        cmocka_unit_test(a_short_run_of_spoilt_bursts_is_not_told_to_do_more_work),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

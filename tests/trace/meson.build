@@ -4,6 +4,7 @@ if not x86
 endif
 
 suites += {'name': 'catch', 'sources': files('test_catch.c')}
+suites += {'name': 'phases', 'sources': files('test_phases.c')}
 suites += {
   'name': 'translator',
   'sources': files('random_code.c', 'random_program.c', 'reference.c', 'subject.c',

@@ -9,6 +9,9 @@ enum {
     TIME_NS = 1000000,
     MAX_TRACE_CUTS = 10,
     FEW_MISSES = 8,
+    LEAST_INSNS_A_MISS = 30,
+    LEAST_INSNS_A_MISS_ON_ONE_CPU = 1000,
+    LEAST_INSNS_TO_LEAVE = 8000,
     HINDERED_TO_FOCUS = 12,
     HINDERED_TO_FOCUS_VAST = 2,
     VAST_BYTES = 8 << 20, /* of code in one file */
@@ -140,8 +143,9 @@ static void trace(struct run *run)
     open_logs(run, log_bytes(MODE_TRACE) >> MAX(pacing->trace_cuts, phases->halvings));
     unsigned misses = phases->misses;
     run_mode(run, MODE_TRACE, TRACE_NS, true);
-    bool hindered = phases->gave_up_at || phases->misses - misses > FEW_MISSES;
     int64_t traced = phases->head.cursor[MODE_TRACE];
+    // Where system calls end every burst, the warm-up settles at a part of the time between them.
+    bool hindered = (phases->gave_up_at && traced < 0) || phases->misses - misses > FEW_MISSES;
     if (traced < 0)
         run_write(run, control_cursor(MODE_TRACE), 0);
     if (phases->head.cursor[MODE_TIME] < phases->log_start[MODE_TIME] / 2)
@@ -192,6 +196,15 @@ void phases_run(struct phases *phases)
 bool phases_were_hindered(const struct phases *phases)
 {
     return phases->misses > FEW_MISSES;
+}
+
+/* The stop leaves the caches and predictors cold, and so does each wait for code, all the more if
+ * the tracer has to share the thread's CPU. */
+bool phases_are_spoilt(const struct phases *phases, uint64_t instructions)
+{
+    uint64_t least = phases->spare_cpu ? LEAST_INSNS_A_MISS : LEAST_INSNS_A_MISS_ON_ONE_CPU;
+    return (phases->gave_up_at && instructions < LEAST_INSNS_TO_LEAVE) ||
+           (phases_were_hindered(phases) && instructions < least * phases->misses);
 }
 
 static bool is_vast(const struct regions *regions)

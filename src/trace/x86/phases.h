@@ -51,5 +51,8 @@ void phases_prepare_next(struct phases *phases);
 
 bool phases_were_hindered(const struct phases *phases);
 
+/** Whether a burst that ran so many instructions shows mostly the effects of being traced. */
+bool phases_are_spoilt(const struct phases *phases, uint64_t instructions);
+
 void phases_deinit(struct phases *phases);
 void pacing_deinit(struct pacing *pacing);

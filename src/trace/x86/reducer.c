@@ -2,11 +2,6 @@
 
 #include "trace/x86/replay.h"
 
-enum {
-    LEAST_INSNS_A_MISS = 30,
-    LEAST_INSNS_A_MISS_ON_ONE_CPU = 1000
-};
-
 /* A sibling takes at most half the width; a gauge that reads less was interrupted. */
 static const double LEAST_WIDTH_SHARE = 0.45;
 
@@ -91,14 +86,6 @@ static bool has_shared_data(const struct regions *regions)
     return false;
 }
 
-/* Each wait for code leaves the caches and predictors colder, and all the more if the tracer has to
- * share the thread's CPU. */
-static bool is_spoilt(const struct phases *phases, uint64_t instructions)
-{
-    uint64_t least = phases->spare_cpu ? LEAST_INSNS_A_MISS : LEAST_INSNS_A_MISS_ON_ONE_CPU;
-    return phases_were_hindered(phases) && instructions < least * phases->misses;
-}
-
 static void count_instructions(const struct phases *phases, const struct log logs[LOGS],
                                struct burst *burst)
 {
@@ -128,7 +115,7 @@ void reducer_reduce(struct reducer *reducer, const struct phases *phases, struct
     burst->conditions.shares_memory = burst->threaded || has_shared_data(&burst->regions);
     model_begin(reducer->model);
     // Of a spoilt burst only the number of instructions is kept, as samples did not see them.
-    if (is_spoilt(phases, burst->hidden))
+    if (phases_are_spoilt(phases, burst->hidden))
         g_array_set_size(burst->counted, 0);
     else if (phases->logged)
         replay(phases, logs, reducer->calibration.timer_ghz, reducer->model);
