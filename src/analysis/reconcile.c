@@ -13,8 +13,9 @@ enum {
 
 /* The instruction rate is this uncertain, so a model above the measured time by less is not cut. */
 static const double RATE_TOLERANCE = 1.1;
-/* An instruction stands for a cause that takes this much of its modelled time. */
-static const double DOMINANT = 0.3, OFTEN_FAR = 0.005, MOSTLY = 0.5;
+/* An instruction stands for a cause that takes this much of its modelled time, and this many
+ * cycles an execution. */
+static const double DOMINANT = 0.3, LEAST_CYCLES = 0.01, OFTEN_FAR = 0.005, MOSTLY = 0.5;
 static const double NEGLIGIBLE = 0.005;
 
 /** The model's own, coarser causes. */
@@ -139,7 +140,8 @@ static double constant_misses_at_worst(const struct listing *listing)
 
 static bool stands_for(const struct listing *listing, const struct row *row, enum part part)
 {
-    double enough = DOMINANT * row_stat(row, INSN_TIME);
+    double enough = MAX(DOMINANT * row_stat(row, INSN_TIME),
+                        LEAST_CYCLES * CYCLE_PARTS * row_stat(row, INSN_MODELLED));
     switch (part) {
     case PART_DIVIDES:
         return row_divider_cycles(listing, row) > 0;

@@ -300,6 +300,23 @@ TEST(misses_in_traces_that_kept_stopping_count_for_less)
     assert_between(of(story, "hot")->topdown.share[CLASS_MEMORY_BOUND], 0.63, 0.67);
 }
 
+TEST(one_cold_access_is_not_borne_out_by_samples_on_another)
+{
+    AUTO(story) story = story_begin();
+    fake_code(story->fake, "hot", "48 8b 07 90 75 fa c3"); // a load in a loop, then a return
+    fake_samples(story->fake, "hot+3", 1000);
+    model_says(story, "hot", 30000, 0, 0);
+    fake_insn_stat(story->fake, "hot", INSN_MODELLED, 10000);
+    fake_insn_stat(story->fake, "hot", INSN_TIME, 100);
+    fake_insn_stat(story->fake, "hot", INSN_MISS_TIME, 70);
+    fake_insn_stat(story->fake, "hot+6", INSN_MODELLED, 10);
+    fake_insn_stat(story->fake, "hot+6", INSN_MISSES, 10);
+    bursts_say(story, "hot", 0.4, 10);
+    story_finish(story);
+    assert_between(of(story, "hot")->topdown.share[CLASS_MEMORY_BOUND], 0, 0.001);
+    assert_between(of(story, "hot")->topdown.share[CLASS_UNEXPLAINED], 0.45, 0.55);
+}
+
 TEST(a_hot_function_that_no_burst_met_is_unexplained)
 {
     AUTO(story) story = story_begin();
@@ -444,6 +461,7 @@ int main(void)
         cmocka_unit_test(nothing_runs_on_behalf_of_the_runtime),
         cmocka_unit_test(no_function_runs_faster_than_the_core_is_wide),
         cmocka_unit_test(a_short_run_of_spoilt_bursts_is_not_told_to_do_more_work),
+        cmocka_unit_test(one_cold_access_is_not_borne_out_by_samples_on_another),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
