@@ -120,7 +120,7 @@ static void add_unmet(GArray *notices, const struct report *report)
         g_strdup_printf(" and %u other function%s", unmet->count - 1, plural(unmet->count - 1));
     add(notices, "verdict",
         "Bursts saw too little of %s%s, %s of the run, to say why.%s A longer run gets more "
-        "bursts.",
+        "bursts, but each ends at a system call or at generated code.",
         name, unmet->count > 1 ? others : "", figure_whole_percent(unmet->share).text,
         report->diagnosis->counts || report->diagnosis->measured
             ? ""
