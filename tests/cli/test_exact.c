@@ -107,6 +107,12 @@ TEST(children_are_counted_across_fork_vfork_and_exec)
     assert_known_ran(count("children"), 4);
 }
 
+TEST(an_exit_loses_no_counts_of_the_threads_that_it_ends)
+{
+    count("exits");
+    assert_string_equal(ask("report exact.stallmap", "d[\"untraced\"]"), "[]");
+}
+
 TEST(a_call_through_a_lazy_stub_belongs_to_the_real_caller)
 {
     const struct profile *profile = count("library");
@@ -249,6 +255,7 @@ int main(void)
         WITH_APP(counts_pair_with_an_ordinary_recording_of_the_same_build_only),
         WITH_APP(what_cannot_be_counted_is_refused_before_it_runs),
         WITH_APP(time_in_page_faults_is_the_kernels),
+        WITH_APP(an_exit_loses_no_counts_of_the_threads_that_it_ends),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

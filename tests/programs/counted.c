@@ -120,6 +120,26 @@ static void run_generated(void)
     known(TURNS);
 }
 
+static void *run_for_ever(void *unused)
+{
+    for (;; sched_yield())
+        known(100);
+    return unused;
+}
+
+static void exit_among_threads(void)
+{
+    for (int round = 0; round < 20; round++) {
+        if (fork() == 0) {
+            for (int i = 0; i < THREADS; i++)
+                pthread_create(&(pthread_t){0}, NULL, run_for_ever, NULL);
+            known(10000);
+            _exit(0);
+        }
+        wait(NULL);
+    }
+}
+
 int main(int argc, char **argv)
 {
     const char *way = argc > 1 ? argv[1] : "once";
@@ -132,6 +152,8 @@ int main(int argc, char **argv)
         run_threads(unload_code);
     } else if (strcmp(way, "children") == 0) {
         run_children(argv[0]);
+    } else if (strcmp(way, "exits") == 0) {
+        exit_among_threads();
     } else if (strcmp(way, "generated") == 0) {
         run_generated();
     } else if (strcmp(way, "library") == 0) {

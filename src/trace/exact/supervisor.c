@@ -187,6 +187,9 @@ static void on_call(struct exact *exact, struct thread *thread)
     thread->interrupted = false;
     tracee_store(&thread->tracee);
     follow_resume(&thread->tracee);
+    // A thread that this killed while it was being served would be resumed past its last stop.
+    if (regs->orig_rax == SYS_exit_group)
+        follow_await(&thread->tracee, exact->setting.host);
 }
 
 /** The handler, if there is one, is entered at the pause that follows. */
