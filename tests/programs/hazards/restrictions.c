@@ -14,7 +14,7 @@ HAZARD(own_gs)
     CHECK(syscall(SYS_arch_prctl, ARCH_SET_GS, &secret) == 0);
     for (int i = 0; i < 1000; i++) {
         uint64_t seen;
-        work(FULL_WORK / 2000);
+        work(FULL_WORK / 400);
         __asm__ volatile("mov %%gs:0, %0" : "=r"(seen));
         CHECK(seen == secret);
     }
