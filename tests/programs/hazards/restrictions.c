@@ -26,7 +26,7 @@ HAZARD(own_seccomp)
     work(FULL_WORK / 2);
     if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT) != 0)
         skip("a seccomp filter is in place already");
-    syscall(SYS_exit, busy(FULL_WORK / 2) % 64);
+    syscall(SYS_exit, busy(FULL_WORK * 5 / 2) % 64);
 }
 
 static volatile char dispatch_switch;
@@ -108,7 +108,7 @@ HAZARD(mapping_over_the_cache)
             take_over((char *)start, end - start);
     }
     fclose(maps);
-    work(FULL_WORK / 2);
+    work(FULL_WORK * 5 / 2);
 }
 
 HAZARD(not_dumpable)
