@@ -4,6 +4,7 @@
 #include "base/scope.h"
 #include "process/abi.h"
 #include "process/activity.h"
+#include "process/alarm.h"
 #include "process/bystanders.h"
 #include "process/mend.h"
 #include "process/ptrace.h"
@@ -122,9 +123,14 @@ static bool is_signal_likely(const struct tracee *tracee, const struct host *hos
 
 /* An exec that is under way has lost its privileges already. Attaching again fails, but only once
  * any such exec has changed the executable. */
-static bool is_in_exec(const struct tracee *tracee, const char *program)
+static bool is_in_exec(struct tracee *tracee, const char *program)
 {
-    seize(tracee, 0);
+    struct alarm alarm;
+    alarm_init(&alarm);
+    while (tracee_await(tracee, 0) == STOP_NONE && !alarm_try_attach(&alarm, tracee->tid) &&
+           errno == ETIMEDOUT)
+        continue;
+    alarm_deinit(&alarm);
     g_autofree char *now = tracee_executable(tracee);
     return g_strcmp0(now, program) != 0;
 }
@@ -154,11 +160,11 @@ static bool await_user_mode(struct tracee *tracee, const struct host *host)
 static bool is_safe_to_stop(struct tracee *tracee, const struct host *host, int signal)
 {
     struct thread_status status;
-    if (!status_read(host, tracee->tid, &status) ||
-        (bystanders_exist(&status) &&
-         !(await_user_mode(tracee, host) && status_read(host, tracee->tid, &status))))
+    if (!status_read(host, tracee->tid, &status))
         return false;
-    return !signals_have(status.blocked, signal) &&
+    bool is_current = !bystanders_exist(&status) ||
+                      (await_user_mode(tracee, host) && status_read(host, tracee->tid, &status));
+    return is_current && !signals_have(status.blocked, signal) &&
            !bystanders_await_child(host, tracee->tid, &status);
 }
 

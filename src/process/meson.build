@@ -18,7 +18,7 @@ elif arm64
   sources += files('abi_arm64.c')
 endif
 if x86 or arm64
-  sources += files('catch.c', 'mend.c', 'stops.c', 'tracee.c', 'transfer.c', 'trigger.c')
+  sources += files('alarm.c', 'catch.c', 'mend.c', 'stops.c', 'tracee.c', 'transfer.c', 'trigger.c')
   # Gives the linters the flags for the file that other architectures build.
   static_library('stops_unsupported', 'stops_unsupported.c', build_by_default: false,
     include_directories: include_directories('..'), dependencies: libraries)

@@ -4,6 +4,7 @@
 #include "host/priority.h"
 #include "process/abi.h"
 #include "process/activity.h"
+#include "process/alarm.h"
 #include "process/mend.h"
 #include "process/ptrace.h"
 #include "process/status.h"
@@ -13,7 +14,6 @@
 #include <sys/wait.h>
 
 enum {
-    ALARM_REPEAT_NS = 500000,
     POLL_US = 200,
     SWEEP_NS = 100000000,
     DETACH_POLLS = 500,
@@ -26,8 +26,7 @@ struct stops {
     GHashTable *dying;   /* tids that died attached */
     int own_activity;
     uint64_t queued_ns; /* our time waiting for a CPU, when no thread was last seen stopped */
-    timer_t alarm;
-    bool has_alarm;
+    struct alarm alarm;
     uint64_t sweep_time;
     struct stopped stopped;
 };
@@ -52,24 +51,6 @@ struct error *stops_probe(const struct host *host, pid_t pid)
     return NULL;
 }
 
-static void wake(G_GNUC_UNUSED int signal)
-{
-}
-
-/* Waiting for SIGCHLD would take it from the thread that traces bursts, so this one waits in
- * waitid, and has a timer break that. */
-static bool create_alarm(struct stops *stops)
-{
-    sigset_t set;
-    sigemptyset(&set);
-    sigaddset(&set, SIGRTMIN);
-    sigaction(SIGRTMIN, &(struct sigaction){.sa_handler = wake}, NULL);
-    pthread_sigmask(SIG_UNBLOCK, &set, NULL);
-    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGRTMIN};
-    event._sigev_un._tid = gettid();
-    return timer_create(CLOCK_MONOTONIC, &event, &stops->alarm) == 0;
-}
-
 struct stops *stops_create(const struct host *host, pid_t child)
 {
     struct stops *stops = g_new0(struct stops, 1);
@@ -79,7 +60,7 @@ struct stops *stops_create(const struct host *host, pid_t child)
     stops->dying = g_hash_table_new(NULL, NULL);
     stops->own_activity = activity_open(host, gettid());
     priority_hasten(0);
-    stops->has_alarm = create_alarm(stops);
+    alarm_init(&stops->alarm);
     return stops;
 }
 
@@ -94,9 +75,15 @@ bool stops_ask(struct stops *stops, pid_t tid)
 {
     if (!stops_pending(stops))
         stops->queued_ns = own_queued_ns(stops);
-    if (ptrace_request(PTRACE_SEIZE, tid, 0, 0) < 0)
+    bool attached = stops_pending(stops) || g_hash_table_size(stops->dying)
+                        ? alarm_try_attach(&stops->alarm, tid)
+                        : ptrace_request(PTRACE_SEIZE, tid, 0, 0) == 0;
+    int refusal = errno;
+    // It can be ours all the same: by an attach that timed out, or from before an exec renamed it.
+    if (ptrace_request(PTRACE_INTERRUPT, tid, 0, 0) < 0 && !attached) {
+        errno = refusal;
         return false;
-    ptrace_request(PTRACE_INTERRUPT, tid, 0, 0);
+    }
     g_hash_table_add(stops->pending, GINT_TO_POINTER(tid));
     return true;
 }
@@ -182,11 +169,8 @@ static pid_t await_any(struct stops *stops, uint64_t deadline)
         stops->queued_ns = own_queued_ns(stops);
     if (child.si_pid || clock_now() >= deadline)
         return child.si_pid;
-    // It repeats, in case it first rings just before the wait.
-    struct itimerspec alarm = {
-        .it_value = {(time_t)(deadline / 1000000000), (long)(deadline % 1000000000)},
-        .it_interval = {0, ALARM_REPEAT_NS}};
-    if (!stops->has_alarm || timer_settime(stops->alarm, TIMER_ABSTIME, &alarm, NULL) < 0)
+    // Waiting for SIGCHLD would take it from the thread that traces bursts.
+    if (!alarm_set(&stops->alarm, deadline))
         return -1;
     waitid(P_ALL, 0, &child, flags);
     return child.si_pid;
@@ -213,18 +197,21 @@ static const struct stopped *find_next(struct stops *stops, uint64_t deadline)
 const struct stopped *stops_next(struct stops *stops, uint64_t deadline)
 {
     g_hash_table_foreach_remove(stops->dying, pass_on_exit, NULL);
-    if (!stops_pending(stops))
+    if (!stops_pending(stops)) {
+        // One that an exec renamed was taken for gone, and may have stopped since.
+        pid_t renamed = await_any(stops, 0);
+        if (renamed > 0)
+            collect(stops, renamed);
         return NULL;
+    }
     const struct stopped *stopped = find_next(stops, deadline);
-    if (stops->has_alarm)
-        timer_settime(stops->alarm, 0, &(struct itimerspec){0}, NULL);
+    alarm_clear(&stops->alarm);
     return stopped;
 }
 
 void stops_destroy(struct stops *stops)
 {
-    if (stops->has_alarm)
-        timer_delete(stops->alarm);
+    alarm_deinit(&stops->alarm);
     fd_release(&stops->own_activity);
     g_hash_table_unref(stops->pending);
     g_hash_table_unref(stops->dying);

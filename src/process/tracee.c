@@ -77,9 +77,10 @@ enum stop tracee_await(struct tracee *tracee, uint64_t timeout_ns)
     sigaddset(&child_changed, SIGCHLD);
     for (uint64_t deadline = clock_now() + timeout_ns;;) {
         // WNOWAIT leaves an exit for the parent, and a signal for the thread should the tracer die.
+        // __WNOTHREAD tells our thread from one that took over its id in an exec.
         siginfo_t child = {0};
         if (waitid(P_PID, (id_t)tracee->tid, &child,
-                   WSTOPPED | WEXITED | WNOWAIT | WNOHANG | __WALL) < 0)
+                   WSTOPPED | WEXITED | WNOWAIT | WNOHANG | __WALL | __WNOTHREAD) < 0)
             return tracee->stop = STOP_GONE;
         if (child.si_pid)
             return tracee->stop = classify(tracee, &child);

@@ -196,22 +196,87 @@ static bool sleeps_in_two_threads(int fd)
     return polls(fd);
 }
 
+static pid_t second_thread(struct child child)
+{
+    for (;;) {
+        g_autoptr(GArray) threads = family_list(host_real(), &child.pid, 1);
+        if (threads->len > 1)
+            return g_array_index(threads, struct thread_id, 1).tid;
+    }
+}
+
 TEST(a_process_that_is_killed_with_a_thread_attached_still_ends)
 {
     struct child child = start(sleeps_in_two_threads);
     AUTO(stops) stops = stops_create(host_real(), child.pid);
-    GArray *threads;
-    while ((threads = family_list(host_real(), &child.pid, 1))->len < 2)
-        g_array_unref(threads);
-    pid_t other = g_array_index(threads, struct thread_id, 1).tid;
-    g_array_unref(threads);
-    assert_true(stops_ask(stops, other));
+    assert_true(stops_ask(stops, second_thread(child)));
     kill(child.pid, SIGKILL);
     int status = 0;
     while (waitpid(child.pid, &status, WNOHANG) == 0)
         stops_next(stops, 0);
     assert_int_equal(WTERMSIG(status), SIGKILL);
     close(child.fd);
+}
+
+static bool execs_when_told(int fd)
+{
+    char go;
+    if (dup2(fd, STDIN_FILENO) >= 0 && dup2(fd, STDOUT_FILENO) >= 0 && read(fd, &go, 1) == 1)
+        execl("/bin/sh", "sh", "-c", "echo; read line", NULL);
+    return false;
+}
+
+static bool execs_beside_another_thread(int fd)
+{
+    g_thread_new("other", sleep_for_ever, NULL);
+    return execs_when_told(fd);
+}
+
+static void await_state(pid_t tid, char state)
+{
+    struct thread_status status;
+    while (status_read(host_real(), tid, &status) && status.state != state)
+        g_usleep(100);
+}
+
+TEST(asking_does_not_wait_for_an_exec_that_waits_for_us)
+{
+    struct child child = start(execs_beside_another_thread);
+    AUTO(stops) stops = stops_create(host_real(), child.pid);
+    pid_t other = second_thread(child);
+    assert_true(stops_ask(stops, other));
+    assert_int_equal(write(child.fd, "\n\n", 2), 2);
+    await_state(other, 'Z');
+    assert_false(stops_ask(stops, child.pid));
+    assert_false(stops_next(stops, INT64_MAX)->seen);
+    assert_succeeds(child);
+}
+
+static void *exec_from_thread(void *fd)
+{
+    _exit(!execs_when_told(GPOINTER_TO_INT(fd)));
+}
+
+static bool execs_from_another_thread(int fd)
+{
+    g_thread_new("other", exec_from_thread, GINT_TO_POINTER(fd));
+    return pause() == 0;
+}
+
+TEST(a_thread_that_an_exec_renamed_is_let_go_though_none_is_pending)
+{
+    struct child child = start(execs_from_another_thread);
+    AUTO(stops) stops = stops_create(host_real(), child.pid);
+    assert_int_equal(ptrace(PTRACE_SEIZE, second_thread(child), 0, 0), 0);
+    char line;
+    assert_true(write(child.fd, "\n", 1) == 1 && read(child.fd, &line, 1) == 1);
+    kill(child.pid, SIGURG);
+    await_state(child.pid, 't');
+    assert_null(stops_next(stops, 0));
+    struct thread_status status;
+    assert_true(status_read(host_real(), child.pid, &status) && !status.traced);
+    assert_int_equal(write(child.fd, "\n", 1), 1);
+    assert_succeeds(child);
 }
 
 static bool becomes_somebody(int fd)
@@ -275,6 +340,8 @@ int main(void)
         cmocka_unit_test(a_signal_of_the_programs_own_still_cuts_a_write_short),
         cmocka_unit_test(a_call_that_a_handler_broke_stays_broken_at_every_later_stop),
         cmocka_unit_test(a_process_that_is_killed_with_a_thread_attached_still_ends),
+        cmocka_unit_test(asking_does_not_wait_for_an_exec_that_waits_for_us),
+        cmocka_unit_test(a_thread_that_an_exec_renamed_is_let_go_though_none_is_pending),
         ON_WORKBENCH(an_exec_that_was_traced_keeps_its_set_uid),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

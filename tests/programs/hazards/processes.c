@@ -5,6 +5,10 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+enum {
+    LONGEST_CHAIN = 150 /* of execs */
+};
+
 static void run_case(const char *path, const char *name)
 {
     execl(path, path, name, NULL);
@@ -63,25 +67,25 @@ static void *exec_soon(void *name)
 }
 
 /** Whether this is the last in a chain of execs. */
-static bool count_exec(void)
+static bool count_exec(size_t length)
 {
     const char *done = getenv("EXECS_DONE");
-    char more[16];
+    char more[LONGEST_CHAIN + 1];
     snprintf(more, sizeof more, "%s+", done ? done : "");
     setenv("EXECS_DONE", more, true);
-    return strlen(more) == 10;
+    return strlen(more) == length;
 }
 
 HAZARD(execs)
 {
     printf("%d\n", (int)(busy(FULL_WORK / 8) % 1000));
-    if (!count_exec())
+    if (!count_exec(10))
         run_case(own_path(""), "execs");
 }
 
 HAZARD(execs_from_another_thread)
 {
-    if (count_exec())
+    if (count_exec(10))
         return;
     start_thread(exec_soon, "execs_from_another_thread");
     for (;;)
@@ -93,6 +97,23 @@ static void *work_for_ever(void *unused)
     for (;;)
         busy(1000);
     return unused;
+}
+
+static void *exec_at_once(void *name)
+{
+    busy(2000);
+    run_case(own_path(""), name);
+    return NULL;
+}
+
+HAZARD(execs_among_busy_threads)
+{
+    if (count_exec(LONGEST_CHAIN))
+        return;
+    start_thread(work_for_ever, NULL);
+    start_thread(work_for_ever, NULL);
+    start_thread(exec_at_once, "execs_among_busy_threads");
+    work_for_ever(NULL);
 }
 
 static void *exit_after_work(void *unused)
