@@ -9,20 +9,26 @@ from measuring import BENCH
 
 SAMPLE, SAMPLE_TIME_WORD = 9, 3  # after the header, the address and the thread
 FINISHED_ROUND = 68
+DATA_SECTION = 40  # where the header gives its offset and size
 FREQUENCY = 40_000
-DELIVERED = 0.88  # of that, on a busy VM
+MARGIN = 1.03
 
 
 def record(work: Path, samples: int) -> Path:
-    """About that many stacks of a C++ program that has frame pointers."""
+    """At least that many stacks of a C++ program that has frame pointers."""
     program, path = work / "varied", work / "stacks.data"
     subprocess.run(["g++", "-O2", "-g", "-fno-omit-frame-pointer", BENCH / "stacks" / "varied.cpp",
                     "-o", program], check=True)
-    subprocess.run(["perf", "record", "--quiet", "--no-buildid-cache", "-g", "-e", "cpu-clock",
-                    "-F", str(FREQUENCY), "-o", path, program,
-                    str(samples / FREQUENCY / DELIVERED)],
-                   check=True)
-    return path
+    seconds, delivered = samples / FREQUENCY, samples
+    while True:  # A busy VM delivers fewer than were asked for.
+        seconds *= MARGIN * samples / delivered
+        subprocess.run(["perf", "record", "--quiet", "--no-buildid-cache", "-g", "-e", "cpu-clock",
+                        "-F", str(FREQUENCY), "-o", path, program, str(seconds)], check=True)
+        whole = path.read_bytes()
+        start, size = struct.unpack_from("<QQ", whole, DATA_SECTION)
+        delivered = len(samples_and_rounds(whole[start:start + size])[1])
+        if delivered >= samples:
+            return path
 
 
 def samples_and_rounds(data: bytes) -> tuple["array[int]", list[int]]:
@@ -41,10 +47,10 @@ def samples_and_rounds(data: bytes) -> tuple["array[int]", list[int]]:
 def lengthen(path: Path, factor: int) -> Path:
     """A file in which the same samples come again, later each time."""
     whole = bytearray(path.read_bytes())
-    start, size = struct.unpack_from("<QQ", whole, 40)
+    start, size = struct.unpack_from("<QQ", whole, DATA_SECTION)
     words, times = samples_and_rounds(bytes(whole[start:start + size]))
     added = (factor - 1) * len(words) * words.itemsize
-    struct.pack_into("<Q", whole, 48, size + added)
+    struct.pack_into("<Q", whole, DATA_SECTION + 8, size + added)
     features = int.from_bytes(whole[72:104], "little").bit_count()
     for entry in range(start + size, start + size + 16 * features, 16):
         struct.pack_into("<Q", whole, entry, struct.unpack_from("<Q", whole, entry)[0] + added)
