@@ -71,10 +71,11 @@ static const char *why_no_verdict(const struct context *context)
     return NULL;
 }
 
-static double within_width(const struct context *context, double cpi)
+/** No more instructions than the core can retire in that time. */
+static double within_width(const struct context *context, double instructions, double cycles)
 {
-    double width = (double)context->profile->machine.stat[MACHINE_WIDTH];
-    return width > 0 && cpi < 1 / width ? 1 / width : cpi;
+    double most = cycles * (double)context->profile->machine.stat[MACHINE_WIDTH];
+    return most > 0 && instructions > most ? most : instructions;
 }
 
 static struct function_diagnosis measure(const struct context *context,
@@ -87,11 +88,13 @@ static struct function_diagnosis measure(const struct context *context,
     result.instructions = estimate->native * context->rates.scale;
     if (function->sampled.samples < DIAGNOSIS_MIN_SAMPLES)
         return result;
-    double cpi =
-        (double)function->sampled.self_ns * profile_ghz(context->profile) / estimate->native;
-    result.cpi = within_width(context, cpi);
-    result.cpi_low = within_width(context, cpi / exp(Z_95 * estimate->spread));
-    result.cpi_high = result.cpi * exp(Z_95 * estimate->spread);
+    double cycles = (double)function->sampled.self_ns * profile_ghz(context->profile);
+    double native = within_width(context, estimate->native, cycles);
+    double doubt = exp(Z_95 * estimate->spread);
+    result.instructions = native * context->rates.scale;
+    result.cpi = cycles / native;
+    result.cpi_low = cycles / within_width(context, native * doubt, cycles);
+    result.cpi_high = result.cpi * doubt;
     return result;
 }
 
@@ -154,10 +157,12 @@ static void measure_run(struct context *context)
         diagnosis->cpu_seconds = NAN;
     diagnosis->kernel_share = kernel_known ? kernel_ns / context->run_ns : NAN;
     diagnosis->no_verdict = why_no_verdict(context);
-    double native = diagnosis->no_verdict ? NAN : context->rates.native;
+    double cycles = context->user_ns * profile_ghz(profile);
+    double native =
+        diagnosis->no_verdict ? NAN : within_width(context, context->rates.native, cycles);
     diagnosis->instructions = native * context->rates.scale;
     diagnosis->untimed = !diagnosis->no_verdict && context->rates.timed_share < 0.5;
-    diagnosis->cpi = within_width(context, context->user_ns * profile_ghz(profile) / native);
+    diagnosis->cpi = cycles / native;
 }
 
 static int compare_findings(const void *a, const void *b)

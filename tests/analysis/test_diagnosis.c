@@ -74,6 +74,8 @@ TEST(no_function_runs_faster_than_the_core_is_wide)
     assert_between(of(story, "hot")->cpi_low, 0.1999, 0.2001);
     assert_between(of(story, "hot")->cpi, 0.1999, 0.2001);
     assert_between(story->diagnosis->cpi, 0.1999, 0.2001);
+    assert_between(of(story, "hot")->instructions / SYNTHETIC_GHZ, 4.99e9, 5.01e9);
+    assert_between(story->diagnosis->instructions / SYNTHETIC_GHZ, 4.99e9, 5.01e9);
 }
 
 TEST(a_short_run_of_spoilt_bursts_is_not_told_to_do_more_work)
