@@ -4,6 +4,7 @@ sources += files(
   'perf_data.c',
   'perf_header.c',
   'perf_order.c',
+  'perf_relay.c',
   'perf_samples.c',
   'perf_stacks.c',
   'perf_stream.c',

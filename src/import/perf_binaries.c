@@ -27,10 +27,10 @@ enum doubt {
 };
 
 void perf_binaries_init(struct perf_binaries *binaries, const struct perf_places *places,
-                        const struct perf_header *header, struct modules *modules)
+                        char *kallsyms, const struct perf_header *header, struct modules *modules)
 {
     *binaries =
-        (struct perf_binaries){*places, header, modules, .doubts = g_hash_table_new(NULL, NULL)};
+        (struct perf_binaries){*places, header, modules, g_hash_table_new(NULL, NULL), kallsyms};
 }
 
 void perf_binaries_deinit(struct perf_binaries *binaries)

@@ -19,8 +19,9 @@ struct perf_binaries {
     char *kallsyms;     /* the host's, if it has been read ahead; owned */
 };
 
+/** Takes `kallsyms`, which may be NULL. */
 void perf_binaries_init(struct perf_binaries *binaries, const struct perf_places *places,
-                        const struct perf_header *header, struct modules *modules);
+                        char *kallsyms, const struct perf_header *header, struct modules *modules);
 void perf_binaries_deinit(struct perf_binaries *binaries);
 
 /** The module for a mapping in a process. Never NULL; it is bare if its file was not found. */

@@ -1,6 +1,7 @@
 #include "import/perf_data.h"
 
 #include "collect/notice.h"
+#include "import/perf_relay.h"
 #include "import/perf_samples.h"
 #include "import/perf_stacks.h"
 
@@ -169,9 +170,10 @@ static void order_record(const struct import *import, struct part *part,
     perf_order_add(order, event, record, time);
 }
 
-static void replay_parts(struct import *import, struct perf_samples *samples)
+static void replay_parts(void *context, perf_order_taker *take, void *taker)
 {
-    AUTO(perf_order) order = perf_order_create(perf_samples_take, samples);
+    const struct import *import = context;
+    AUTO(perf_order) order = perf_order_create(take, taker);
     for (unsigned i = 0; i < import->parts->len; i++) {
         struct part *part = &g_array_index(import->parts, struct part, i);
         part->stream = perf_stream_create(part->fd, part->start, part->end);
@@ -302,7 +304,7 @@ static struct error *import_all(struct import *import, int fd, const char *name,
         note_trace(sink);
     AUTO(perf_samples)
     samples = perf_samples_create(header, places, g_steal_pointer(&kallsyms), leading, sink);
-    replay_parts(import, samples);
+    perf_relay(replay_parts, import, perf_samples_take, samples);
     import->damaged |= !perf_samples_finish(samples) || header->damaged;
     emit_end(import, leading, sink);
     return NULL;

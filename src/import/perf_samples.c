@@ -25,8 +25,7 @@ struct perf_samples *perf_samples_create(const struct perf_header *header,
     *samples =
         (struct perf_samples){.sink = *sink, .leading = leading, .no_blocks = heap_blocks_create()};
     struct perf_tasks *tasks = &samples->tasks;
-    perf_tasks_init(tasks, places, header, sink);
-    tasks->binaries.kallsyms = kallsyms;
+    perf_tasks_init(tasks, places, kallsyms, header, sink);
     samples->stacks = perf_stacks_create(tasks, header->architecture, sink);
     samples->data =
         data_use_create(places->host, tasks->names, tasks->processes, samples->no_blocks, sink);

@@ -2,14 +2,14 @@
 
 #include "base/printable.h"
 
-void perf_tasks_init(struct perf_tasks *tasks, const struct perf_places *places,
+void perf_tasks_init(struct perf_tasks *tasks, const struct perf_places *places, char *kallsyms,
                      const struct perf_header *header, const struct event_sink *sink)
 {
     *tasks = (struct perf_tasks){.modules = modules_create(places->host),
                                  .kernel = address_space_create(NULL)};
     tasks->processes = processes_create(places->host, tasks->modules, sink);
     tasks->names = names_create(places->host, tasks->modules, tasks->processes, sink);
-    perf_binaries_init(&tasks->binaries, places, header, tasks->modules);
+    perf_binaries_init(&tasks->binaries, places, kallsyms, header, tasks->modules);
 }
 
 void perf_tasks_deinit(struct perf_tasks *tasks)

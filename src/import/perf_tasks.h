@@ -14,7 +14,8 @@ struct perf_tasks {
     uint64_t changes; /* rises whenever an address may have changed its meaning */
 };
 
-void perf_tasks_init(struct perf_tasks *tasks, const struct perf_places *places,
+/** Takes `kallsyms`, as perf_binaries_init does. */
+void perf_tasks_init(struct perf_tasks *tasks, const struct perf_places *places, char *kallsyms,
                      const struct perf_header *header, const struct event_sink *sink);
 void perf_tasks_deinit(struct perf_tasks *tasks);
 
