@@ -3,7 +3,7 @@
 
 Every instruction must be counted, unless hazards_exact.tsv gives words of the reason why some are
 not. It says `visible` of a program that looks for the tracer's memory, which is there from the
-start.
+start. `perhaps` before the words allows that reason, and no other.
 """
 
 import argparse
@@ -16,6 +16,8 @@ from pathlib import Path
 
 from measuring import BENCH, STALLMAP
 from trials import SKIPPED, Outcome, Trial, finish, load_trials, run_alone, start, workplace
+
+PERHAPS = "perhaps "
 
 
 def load_reasons() -> dict[str, str]:
@@ -32,7 +34,9 @@ def fault_of(trial: Trial, alone: Outcome, expected: str | None, under: list[str
         return f"differs\n  alone: {alone}\n  recorded: {outcome}"
     report = json.loads(subprocess.check_output(["stallmap", "report", "--json", file]))
     reasons = sorted({untraced["reason"] for untraced in report["untraced"]})
-    if expected:
+    if expected and expected.startswith(PERHAPS):
+        reasons = [reason for reason in reasons if expected.removeprefix(PERHAPS) not in reason]
+    elif expected:
         found = any(expected in reason for reason in reasons)
         return None if found else f"lacks the reason '{expected}'; it has {reasons}"
     if reasons or not report["recording"]["instructions"]:

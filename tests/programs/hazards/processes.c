@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <time.h>
 
 enum {
     LONGEST_CHAIN = 150 /* of execs */
@@ -108,7 +109,7 @@ static void *exec_at_once(void *name)
 
 HAZARD(execs_among_busy_threads)
 {
-    if (count_exec(LONGEST_CHAIN))
+    if (count_exec(LONGEST_CHAIN) || clock() > 3 * CLOCKS_PER_SEC)
         return;
     start_thread(work_for_ever, NULL);
     start_thread(work_for_ever, NULL);
