@@ -109,8 +109,11 @@ static void *exec_at_once(void *name)
 
 HAZARD(execs_among_busy_threads)
 {
-    if (count_exec(LONGEST_CHAIN) || clock() > 3 * CLOCKS_PER_SEC)
+    if (count_exec(LONGEST_CHAIN) || clock() > 3 * CLOCKS_PER_SEC) {
+        /* The other images may all be too brief for a burst. */
+        work(FULL_WORK / 2);
         return;
+    }
     start_thread(work_for_ever, NULL);
     start_thread(work_for_ever, NULL);
     start_thread(exec_at_once, "execs_among_busy_threads");
