@@ -13,7 +13,7 @@ test_packages=(
     clang-format-14 clang-tidy-14 flake8 mypy shellcheck
     g++ libcmocka-dev sqlite3 xz-utils
     libjemalloc2 libmimalloc2.0 libtbbmalloc2 libtcmalloc-minimal4
-    babeltrace2 golang-1.19-go valgrind
+    babeltrace2 golang-go valgrind
     clang-14 libdebuginfod1 lld
     libopenmpi-dev openmpi-bin patch zsh
     chromium

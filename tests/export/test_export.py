@@ -23,7 +23,6 @@ AWKWARD_PATH = '/src/a "b";=c?fn=(9) d.c'
 BUILD_ID = "0123456789abcdef0011223344556677ff"
 STAND_INS = {"[unknown]": 1 * MS, "[kernel]": 2 * MS}
 FORMATS = "folded", "pprof", "firefox", "callgrind", "ctf"
-GO = shutil.which("go") or next(map(str, Path("/usr/lib").glob("go-*/bin/go")), "go")
 
 # The members that src/types/profile.ts of firefox-devtools/profiler requires at version 56. A
 # column that holds indexes names their table, with a ? if it may be null.
@@ -101,14 +100,14 @@ class Formats(Case):
 
     def test_pprof(self) -> None:
         file = self.export("pprof")
-        top = self.tool(GO, "tool", "pprof", "-top", "-unit=ns", "-noinlines", "-nodefraction=0",
+        top = self.tool("go", "tool", "pprof", "-top", "-unit=ns", "-noinlines", "-nodefraction=0",
                         file)
         self.assertIn(f"of {SAMPLES * MS}ns total", top)
         self.assertIn(f"Build ID: {BUILD_ID}", top)
         rows = re.findall(r"^ *(\d+)(?:ns)? +\S+% +\S+% +(\d+)ns +\S+%  (.*)$", top, re.M)
         self.assert_as_reported({name: int(own) for own, _, name in rows})
         self.assert_as_reported({name: int(total) for _, total, name in rows}, "total")
-        raw = self.tool(GO, "tool", "pprof", "-raw", file)
+        raw = self.tool("go", "tool", "pprof", "-raw", file)
         self.assertRegex(raw, r"hash /src/hash.h:7 .*\n +parse /src/main.c:10 ")
         self.assertIn(f"{HOSTILE} {AWKWARD_PATH}:5", raw)
         self.assertIn('thread:[w;"1"]', raw)
@@ -205,8 +204,8 @@ class Formats(Case):
         self.assertIn("750 (100.0%)  PROGRAM TOTALS",
                       self.tool("callgrind_annotate", self.export("callgrind", "perf.data")))
         self.assertIn('unit = "events"', self.tool("babeltrace2", self.export("ctf", "perf.data")))
-        self.assertRegex(self.tool(GO, "tool", "pprof", "-top", self.export("pprof", "perf.data")),
-                         r"(?s)Type: cycles.*of 750 total")
+        top = self.tool("go", "tool", "pprof", "-top", self.export("pprof", "perf.data"))
+        self.assertRegex(top, r"(?s)Type: cycles.*of 750 total")
 
 
 class Destinations(Case):
