@@ -8,7 +8,8 @@
 #include <signal.h>
 
 enum {
-    REPEAT_NS = 500000, /* in case it first rings just before the wait */
+    RING_SIGNAL = SIGSTKFLT, /* which nothing else sends */
+    REPEAT_NS = 500000,      /* in case it first rings just before the wait */
     ATTACH_PATIENCE_NS = 500000,
 };
 
@@ -29,10 +30,10 @@ void alarm_init(struct alarm *alarm)
 {
     sigset_t set;
     sigemptyset(&set);
-    sigaddset(&set, SIGRTMIN);
-    sigaction(SIGRTMIN, &(struct sigaction){.sa_handler = ring}, NULL);
+    sigaddset(&set, RING_SIGNAL);
+    sigaction(RING_SIGNAL, &(struct sigaction){.sa_handler = ring}, NULL);
     pthread_sigmask(SIG_UNBLOCK, &set, NULL);
-    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGRTMIN};
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = RING_SIGNAL};
     event._sigev_un._tid = gettid();
     alarm->exists = timer_create(CLOCK_MONOTONIC, &event, &alarm->timer) == 0;
 }

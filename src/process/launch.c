@@ -1,5 +1,6 @@
 #include "process/launch.h"
 
+#include "process/forward.h"
 #include "process/suspend.h"
 
 #include <errno.h>
@@ -34,12 +35,12 @@ static _Noreturn void run_child(char *const *argv, int channel, const sigset_t *
 
 static void block_signals(struct launch *launch)
 {
-    static const int taken[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
-                                SIGUSR1, SIGUSR2, SIGPIPE, SIGXFSZ};
     sigset_t set;
     sigemptyset(&set);
-    for (size_t i = 0; i < G_N_ELEMENTS(taken); i++)
-        sigaddset(&set, taken[i]);
+    forward_add_endings(&set);
+    sigaddset(&set, SIGWINCH);
+    sigaddset(&set, SIGPIPE);
+    sigaddset(&set, SIGXFSZ);
     launch->signal_fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
     sigaddset(&set, SIGCHLD);
     suspend_add_signals(&set);
@@ -152,7 +153,7 @@ static bool is_for_program(const struct launch *launch, const struct signalfd_si
         return false;
     // What the terminal or the program sends to the process group has reached the program too.
     if (info->ssi_code == SI_KERNEL)
-        return number == SIGHUP;
+        return forward_is_due_from_kernel(number);
     return info->ssi_pid != (uint32_t)launch->pid;
 }
 
@@ -161,7 +162,8 @@ void launch_forward_signals(struct launch *launch)
     struct signalfd_siginfo info;
     while (read(launch->signal_fd, &info, sizeof info) == sizeof info)
         if (is_for_program(launch, &info))
-            kill(launch->pid, (int)info.ssi_signo);
+            forward_signal(launch->pid, (int)info.ssi_signo, info.ssi_code,
+                           (union sigval){.sival_ptr = GSIZE_TO_POINTER(info.ssi_ptr)});
 }
 
 static uint64_t nanoseconds(struct timeval time)

@@ -3,6 +3,7 @@ sources += files(
   'bystanders.c',
   'family.c',
   'fault_mark.c',
+  'forward.c',
   'launch.c',
   'memory.c',
   'pristine.c',

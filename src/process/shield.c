@@ -1,5 +1,6 @@
 #include "process/shield.h"
 
+#include "process/forward.h"
 #include "process/launch.h"
 #include "process/status.h"
 #include "process/suspend.h"
@@ -16,7 +17,7 @@ enum {
 static bool is_for_recorder(const siginfo_t *info, pid_t recorder)
 {
     if (info->si_code == SI_KERNEL)
-        return info->si_signo == SIGHUP;
+        return forward_is_due_from_kernel(info->si_signo);
     struct thread_status sender;
     return !status_read(host_real(), info->si_pid, &sender) || sender.parent != recorder;
 }
@@ -32,19 +33,19 @@ static int await_recorder(pid_t recorder, const sigset_t *signals)
         if (signal == SUSPEND_SIGNAL)
             suspend_now();
         else if (signal > 0 && signal != SIGCHLD && is_for_recorder(&info, recorder))
-            kill(recorder, info.si_signo);
+            forward_signal(recorder, signal, info.si_code, info.si_value);
     }
     return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
 struct error *shield_create(bool defers_stops, pid_t *shield, int *status)
 {
-    static const int taken[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
-                                SIGUSR1, SIGUSR2, SIGCHLD, SUSPEND_SIGNAL};
     sigset_t signals, earlier_mask;
     sigemptyset(&signals);
-    for (size_t i = 0; i < G_N_ELEMENTS(taken); i++)
-        sigaddset(&signals, taken[i]);
+    forward_add_endings(&signals);
+    sigaddset(&signals, SIGWINCH);
+    sigaddset(&signals, SIGCHLD);
+    sigaddset(&signals, SUSPEND_SIGNAL);
     struct sigaction earlier_action;
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &earlier_action);
     sigset_t blocked = signals;

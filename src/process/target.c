@@ -1,5 +1,6 @@
 #include "process/target.h"
 
+#include "process/forward.h"
 #include "process/status.h"
 #include "process/suspend.h"
 
@@ -71,9 +72,7 @@ static void block_signals(struct target *target)
 {
     sigset_t set;
     sigemptyset(&set);
-    static const int interrupts[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
-    for (size_t i = 0; i < G_N_ELEMENTS(interrupts); i++)
-        sigaddset(&set, interrupts[i]);
+    forward_add_endings(&set);
     // Under nohup, a hang-up is not meant for us.
     struct sigaction hang_up;
     if (sigaction(SIGHUP, NULL, &hang_up) == 0 && hang_up.sa_handler == SIG_IGN)

@@ -126,6 +126,20 @@ TEST(without_perf_events_a_killed_stallmap_lets_go_and_leaves_a_recording)
     assert_false(profile_of("a.stallmap")->complete);
 }
 
+TEST(signals_sent_to_stallmap_reach_the_program)
+{
+    for (int confined = 0; confined <= ARCH_UNWINDS; confined++)
+        assert_string_equal(
+            drive(text_of("sent='ABRT ALRM PROF PWR WINCH RTMIN RTMAX-1'\n"
+                          "start %s ./stallmap record -o %d.stallmap bash -c 'for name; do "
+                          "trap \"echo $name\" $name; done; echo; until read -t 0.1; do :; done; "
+                          "echo $REPLY' - $sent\n"
+                          "for name in $sent; do kill -$name $started; read -t 120 got <&9; "
+                          "test $got = $name; done; finish",
+                          confined ? "./confine" : "", confined)),
+            "alive 0");
+}
+
 TEST(without_ptrace_it_only_samples_and_without_both_it_says_what_to_change)
 {
     g_setenv("LSAN_OPTIONS", "detect_leaks=0", true); // which takes ptrace
@@ -199,6 +213,7 @@ int main(void)
         WITH_PROGRAMS(without_perf_events_children_are_followed),
         WITH_PROGRAMS(without_perf_events_no_call_is_cut_short),
         WITH_PROGRAMS(without_perf_events_a_killed_stallmap_lets_go_and_leaves_a_recording),
+        WITH_PROGRAMS(signals_sent_to_stallmap_reach_the_program),
         WITH_PROGRAMS(without_ptrace_it_only_samples_and_without_both_it_says_what_to_change),
         WITH_PROGRAMS(a_duration_ends_the_recording_but_not_the_program),
         WITH_PROGRAMS(a_delay_leaves_out_what_came_before),
