@@ -13,6 +13,7 @@ enum {
     FREE_TO_HELD = 12,
     CENSUS_COST_FACTOR = 100,
     MAX_OBJECTIONS = 16,
+    LASTING_REFUSALS = 4,
 };
 
 struct stop_sampler {
@@ -116,6 +117,18 @@ static void unclaim(struct stop_sampler *sampler, const struct watched *thread)
         bursts_unclaim(sampler->bursts, (uint32_t)thread->id.tid);
 }
 
+/** A thread also refuses, for a moment, at an exit or an exec and after a burst. */
+static void note_refusal(struct stop_sampler *sampler, struct watched *thread)
+{
+    struct thread_status status;
+    if (!status_read(sampler->host, thread->id.tid, &status) || !status.code_kb)
+        return;
+    if (status_has_other_tracer(&status))
+        object(sampler, thread, "a debugger or tracer is attached to it");
+    else if (!status.tracer && ++thread->refusals >= LASTING_REFUSALS)
+        object(sampler, thread, "it is set-uid, or otherwise closed to ptrace");
+}
+
 void stop_sampler_look(struct stop_sampler *sampler, struct watched *thread,
                        const struct glance *before, uint64_t time)
 {
@@ -136,16 +149,12 @@ void stop_sampler_look(struct stop_sampler *sampler, struct watched *thread,
         return;
     thread->asked = stops_ask(sampler->stops, thread->id.tid);
     if (thread->asked) {
+        thread->refusals = 0;
         g_hash_table_insert(sampler->asked, GINT_TO_POINTER(thread->id.tid), thread);
         return;
     }
-    // A thread that is exiting refuses too, and one that a burst has only just let go.
-    struct thread_status status;
-    if (errno == EPERM && !thread->was_traced &&
-        status_read(sampler->host, thread->id.tid, &status) && status.code_kb)
-        object(sampler, thread,
-               status.traced ? "a debugger or tracer is attached to it"
-                             : "it is set-uid, or otherwise closed to ptrace");
+    if (errno == EPERM && !thread->was_traced)
+        note_refusal(sampler, thread);
     unclaim(sampler, thread);
 }
 

@@ -25,7 +25,8 @@ struct watched {
     uint64_t sampled_ns; /* its CPU time up to the last sample */
     uint64_t rest_until;
     struct bystanders bystanders;
-    uint64_t faults; /* at the last sample, if that was in a string instruction; else 0 */
-    bool asked;      /* to stop */
-    bool was_traced; /* by a burst, since the last sample */
+    uint64_t faults;   /* at the last sample, if that was in a string instruction; else 0 */
+    unsigned refusals; /* to be attached to, in a row */
+    bool asked;        /* to stop */
+    bool was_traced;   /* by a burst, since the last sample */
 };

@@ -1,5 +1,6 @@
 #include "process/status.h"
 
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,7 +36,7 @@ bool status_read(const struct host *host, pid_t tid, struct thread_status *out)
         .pid = (pid_t)number(text, "\nTgid:", 10),
         .parent = (pid_t)number(text, "\nPPid:", 10),
         .running = *field(text, "\nState:") == 'R',
-        .traced = number(text, "\nTracerPid:", 10),
+        .tracer = (pid_t)number(text, "\nTracerPid:", 10),
         .shadow_stack = g_str_has_prefix(field(text, "\nx86_Thread_features:"), "shstk"),
         .locks_memory = number(text, "\nVmLck:", 10),
         .can_queue_signal = has_room(field(text, "\nSigQ:")),
@@ -53,6 +54,12 @@ bool status_read(const struct host *host, pid_t tid, struct thread_status *out)
     const char *name = field(text, "Name:");
     memcpy(out->name, name, MIN(strcspn(name, "\n"), sizeof out->name - 1));
     return true;
+}
+
+bool status_has_other_tracer(const struct thread_status *status)
+{
+    return status->tracer && tgkill(getpid(), status->tracer, 0) < 0 &&
+           sched_getscheduler(status->tracer) >= 0;
 }
 
 bool status_drops_child_signal(const struct thread_status *status)

@@ -11,8 +11,8 @@ struct thread_status {
     char name[16];
     char state; /* as ps shows it */
     pid_t pid, parent;
+    pid_t tracer; /* a thread, or 0 */
     bool running; /* or waiting for a CPU */
-    bool traced;
     bool shadow_stack;
     bool locks_memory;
     bool can_queue_signal;
@@ -30,6 +30,9 @@ static inline bool signals_have(uint64_t set, int signal)
 {
     return set >> (signal - 1) & 1;
 }
+
+/** Whether its tracer is in another process. One of ours can come by a thread through an exec. */
+bool status_has_other_tracer(const struct thread_status *status);
 
 /** Whether the SIGCHLD of a child's end would be dropped, but kept if the thread were traced. */
 bool status_drops_child_signal(const struct thread_status *status);

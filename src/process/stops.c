@@ -5,6 +5,7 @@
 #include "process/abi.h"
 #include "process/activity.h"
 #include "process/alarm.h"
+#include "process/family.h"
 #include "process/mend.h"
 #include "process/ptrace.h"
 #include "process/status.h"
@@ -31,22 +32,36 @@ struct stops {
     struct stopped stopped;
 };
 
-static void *seize(void *pid)
+static void *seize(void *tid)
 {
-    return GINT_TO_POINTER(ptrace_request(PTRACE_SEIZE, GPOINTER_TO_INT(pid), 0, 0) < 0 ? errno
+    return GINT_TO_POINTER(ptrace_request(PTRACE_SEIZE, GPOINTER_TO_INT(tid), 0, 0) < 0 ? errno
                                                                                         : 0);
+}
+
+/** A main thread that has ended before the others cannot be attached to. */
+static pid_t living_thread(const struct host *host, pid_t pid)
+{
+    g_autoptr(GArray) threads = family_list(host, &pid, 1);
+    for (unsigned i = 0; i < threads->len; i++) {
+        struct thread_id thread = g_array_index(threads, struct thread_id, i);
+        struct thread_status status;
+        if (thread.pid == pid && status_read(host, thread.tid, &status) && status.code_kb)
+            return thread.tid;
+    }
+    return pid;
 }
 
 struct error *stops_probe(const struct host *host, pid_t pid)
 {
+    pid_t tid = living_thread(host, pid);
     struct thread_status status;
-    if (status_read(host, pid, &status) && status.traced)
+    if (status_read(host, tid, &status) && status.tracer)
         return error_create("a debugger or tracer is attached to it");
     // Only the tracer's end detaches from a thread without stopping it.
-    errno = GPOINTER_TO_INT(g_thread_join(g_thread_new("probe", seize, GINT_TO_POINTER(pid))));
+    errno = GPOINTER_TO_INT(g_thread_join(g_thread_new("probe", seize, GINT_TO_POINTER(tid))));
     if (errno)
         return error_from_errno("ptrace");
-    for (int i = 0; i < DETACH_POLLS && status_read(host, pid, &status) && status.traced; i++)
+    for (int i = 0; i < DETACH_POLLS && status_read(host, tid, &status) && status.tracer; i++)
         g_usleep(POLL_US);
     return NULL;
 }

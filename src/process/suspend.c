@@ -38,7 +38,7 @@ static struct survey survey_family(const struct host *host, pid_t program)
         if (!status_read(host, g_array_index(threads, struct thread_id, i).tid, &status))
             continue;
         survey.program_stopped |= status.pid == program && status.state == 'T';
-        survey.any_active |= status.running || status.traced;
+        survey.any_active |= status.running || status.tracer;
     }
     return survey;
 }

@@ -102,7 +102,7 @@ static void stop_in_call(struct child child)
     const struct stopped *stopped = stops_next(stops, INT64_MAX);
     assert_true(stopped->seen && stopped->in_syscall && stopped->stack_size);
     struct thread_status status;
-    assert_true(status_read(host_real(), child.pid, &status) && !status.traced);
+    assert_true(status_read(host_real(), child.pid, &status) && !status.tracer);
 }
 
 static void assert_succeeds(struct child child)
@@ -274,7 +274,7 @@ TEST(a_thread_that_an_exec_renamed_is_let_go_though_none_is_pending)
     await_state(child.pid, 't');
     assert_null(stops_next(stops, 0));
     struct thread_status status;
-    assert_true(status_read(host_real(), child.pid, &status) && !status.traced);
+    assert_true(status_read(host_real(), child.pid, &status) && !status.tracer);
     assert_int_equal(write(child.fd, "\n", 1), 1);
     assert_succeeds(child);
 }
@@ -315,6 +315,36 @@ static bool keeps_set_uid(bool mend)
            strtol(uid, NULL, 10) == SOMEBODY;
 }
 
+static void *read_and_exit(void *fd)
+{
+    char byte;
+    _exit(read(GPOINTER_TO_INT(fd), &byte, 1) != 1);
+}
+
+static bool ends_main_thread(int fd)
+{
+    g_thread_new("reader", read_and_exit, GINT_TO_POINTER(fd));
+    return syscall(SYS_exit, 0);
+}
+
+TEST(a_process_whose_main_thread_has_ended_is_open_to_ptrace)
+{
+    struct child child = start(ends_main_thread);
+    struct thread_status status;
+    while (status_read(host_real(), child.pid, &status) && status.state != 'Z')
+        g_usleep(100);
+    assert_null(stops_probe(host_real(), child.pid));
+    assert_int_equal(write(child.fd, "", 1), 1);
+    assert_succeeds(child);
+}
+
+TEST(a_thread_of_our_own_is_no_debugger)
+{
+    assert_false(status_has_other_tracer(&(struct thread_status){0}));
+    assert_false(status_has_other_tracer(&(struct thread_status){.tracer = gettid()}));
+    assert_true(status_has_other_tracer(&(struct thread_status){.tracer = getppid()}));
+}
+
 TEST(an_exec_that_was_traced_keeps_its_set_uid)
 {
     if (geteuid() != 0)
@@ -342,6 +372,8 @@ int main(void)
         cmocka_unit_test(a_process_that_is_killed_with_a_thread_attached_still_ends),
         cmocka_unit_test(asking_does_not_wait_for_an_exec_that_waits_for_us),
         cmocka_unit_test(a_thread_that_an_exec_renamed_is_let_go_though_none_is_pending),
+        cmocka_unit_test(a_process_whose_main_thread_has_ended_is_open_to_ptrace),
+        cmocka_unit_test(a_thread_of_our_own_is_no_debugger),
         ON_WORKBENCH(an_exec_that_was_traced_keeps_its_set_uid),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -272,6 +272,14 @@ static void run_burst(struct tracer *tracer, const struct mark *mark)
     burst->end = clock_now();
 }
 
+/** An attach is also refused by a thread that an exit or an exec has just ended. */
+static bool is_unchanged(const struct tracer *tracer, pid_t tid)
+{
+    struct thread_status status;
+    return status_read(tracer->host, tid, &status) && status.code_kb &&
+           memory_is_current(&tracer->process->memory);
+}
+
 static void supervise(void *pointer)
 {
     struct tracer *tracer = pointer;
@@ -281,8 +289,10 @@ static void supervise(void *pointer)
     // Translating on the thread's own CPU would empty the caches that the burst is to observe.
     elbow_room_step_aside(&tracer->room, status_cpu(tracer->host, tid));
     struct error *error = catch_running(&tracer->tracee, tracer->host, tid, tracer->signal);
-    if (error)
+    if (error && is_unchanged(tracer, tid))
         refuse_on_error(tracer, error);
+    else
+        error_destroy(error);
     bool caught = tracer->tracee.stop == STOP_ASKED, aimed = tracer->burst->aim.count;
     const struct mark *mark = caught && aimed ? approach(tracer) : NULL;
     if (aimed ? mark != NULL : caught)
@@ -322,12 +332,12 @@ static bool check_running(struct tracer *tracer, const struct thread_status *sta
     const char *reason = eligible_for_memory(tracer->host, tid, status);
     if (reason)
         withdraw_through(&process->cache, tracer->host, tid, &tracer->own);
-    else if (status->traced)
+    else if (status_has_other_tracer(status))
         reason = "a debugger or tracer is attached to it";
-    if (reason) {
+    if (reason)
         refuse(tracer, ALL_OF_IT, reason);
+    if (reason || status->tracer)
         return false;
-    }
     tracer->signal = eligible_signal(status, &process->image.regions);
     if (check_holding(tracer, status))
         return false;

@@ -62,7 +62,7 @@ void withdraw_through(struct cache *cache, const struct host *host, pid_t tid,
                       const struct thread_status *own)
 {
     struct attempt attempt = {.cache = cache, .host = host, .tid = tid};
-    if (is_due(cache) && status_read(host, tid, &attempt.status) && !attempt.status.traced &&
+    if (is_due(cache) && status_read(host, tid, &attempt.status) && !attempt.status.tracer &&
         !eligible_to_hold(host, tid, &attempt.status, own))
         tracee_supervise(supervise, &attempt);
 }
