@@ -3,7 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Where AddressSanitizer's shadow and LeakSanitizer's heap begin, even when linked statically. */
+/* Where AddressSanitizer's shadow and LeakSanitizer's heap begin, even when linked statically. They
+ * go on for terabytes, unlike what a program maps there for itself. */
+static const uint64_t TERABYTE = (uint64_t)1 << 40;
 static const uint64_t SANITIZER_AREAS[] = {0x7fff7000, 0x500000000000, 0x600000000000};
 
 /* "start-end rwxp offset major:minor inode   path" */
@@ -92,7 +94,8 @@ bool regions_show_sanitizer(const struct regions *regions)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(SANITIZER_AREAS); i++) {
         const struct region *area = regions_find(regions, SANITIZER_AREAS[i]);
-        if (area && area->start == SANITIZER_AREAS[i])
+        if (area && area->start == SANITIZER_AREAS[i] &&
+            regions_find(regions, area->start + TERABYTE))
             return true;
     }
     for (size_t i = 0; i < regions->count; i++)

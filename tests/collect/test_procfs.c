@@ -110,7 +110,9 @@ TEST(a_sanitizer_shows_even_when_linked_statically)
     assert_true(shows_sanitizer("4000-5000 r-xp 0 8:1 12 /lib/libasan.so.8\n"));
     assert_true(shows_sanitizer("4000-5000 r-xp 0 8:1 12 /lib/libclang_rt.asan-x86_64.so\n"));
     assert_false(shows_sanitizer("4000-5000 r-xp 0 8:1 12 /lib/libartisan.so\n"));
-    assert_true(shows_sanitizer("7fff7000-8fff7000 rw-p 0 0:0 0\n"));
+    assert_true(shows_sanitizer("7fff7000-8fff7000 rw-p 0 0:0 0\n"
+                                "8fff7000-2008fff7000 ---p 0 0:0 0\n"));
+    assert_false(shows_sanitizer("600000000000-600000100000 rw-p 0 0:0 0\n"));
     assert_true(shows_sanitizer("600000000000-640000000000 ---p 0 0:0 0\n"));
     assert_false(shows_sanitizer("5fff00000000-640000000000 rw-p 0 0:0 0 [heap]\n"));
 }
