@@ -5,6 +5,7 @@
 #include "import/perf_samples.h"
 #include "import/perf_stacks.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -45,6 +46,23 @@ static void part_clear(void *part)
     fd_release(&((struct part *)part)->fd);
 }
 
+/** perf numbers the parts from 0. */
+static bool has_later_part(int folder, unsigned missing)
+{
+    struct dirent **entries = NULL;
+    int count = scandirat(folder, ".", &entries, NULL, NULL);
+    bool found = false;
+    for (int i = 0; i < count; i++) {
+        const char *name = entries[i]->d_name;
+        found |= g_str_has_prefix(name, "data.") &&
+                 g_ascii_string_to_unsigned(name + strlen("data."), 10, missing + 1, UINT_MAX, NULL,
+                                            NULL);
+        free(entries[i]);
+    }
+    free(entries);
+    return found;
+}
+
 static struct error *add_threads_parts(struct import *import, int folder, const char *name)
 {
     for (unsigned number = 0;; number++) {
@@ -52,7 +70,10 @@ static struct error *add_threads_parts(struct import *import, int folder, const 
         AUTO_FD int fd = openat(folder, member, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
         struct stat status;
         if (fd < 0 && errno == ENOENT)
-            return NULL;
+            return has_later_part(folder, number)
+                       ? error_create("%s lacks %s; copy the whole folder that `perf record` made",
+                                      name, member)
+                       : NULL;
         if (fd < 0 || fstat(fd, &status) != 0)
             return error_from_errno("cannot read %s/%s", name, member);
         g_array_append_val(import->parts, ((struct part){take_fd(&fd), .end = status.st_size}));

@@ -106,7 +106,8 @@ static void append_paths(GString *line, const char *first, const char *const *mo
         g_string_append(line, " FILE...");
         return;
     }
-    append_word(line, first);
+    // What came through a pipe cannot be read again.
+    append_word(line, g_str_equal(first, "-") ? "FILE" : first);
     for (; more && *more; more++)
         append_word(line, *more);
 }

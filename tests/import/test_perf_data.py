@@ -88,6 +88,8 @@ class Containers(Case):
     def test_standard_input_of_either_form(self) -> None:
         for form in Header([PLAIN]).pipe, Header([PLAIN]).file:
             self.assert_one_to_three(self.read(None, "report", "-", stdin=form(*ONE_TO_THREE)))
+        summary = self.run_on(None, "report", "-", stdin=Header([PLAIN]).pipe(*ONE_TO_THREE))
+        self.assertIn(b"Next: stallmap report FILE ", summary.stdout)
 
     def test_compressed_records_are_cut_anywhere(self) -> None:
         for kind in 81, 83:
@@ -101,6 +103,8 @@ class Containers(Case):
         (folder / "data.0").write_bytes(b"".join(ONE_TO_THREE[2:]))
         (folder / "data.1").write_bytes(PLAIN.mmap(0x2000, 0x1000, "/none/b", time=5))
         self.assert_one_to_three(self.read(None))
+        (folder / "data.0").unlink()
+        self.assertIn(b"perf.data lacks data.0; copy", self.run_on(None, "report").stderr)
 
     def test_an_unfinished_file_is_read_to_its_last_whole_record(self) -> None:
         data = Header([PLAIN]).file(*ONE_TO_THREE, PLAIN.sample(0x1000)[:20], finished=False)
