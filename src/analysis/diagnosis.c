@@ -17,7 +17,7 @@ enum {
     MANY_BURSTS = 8,
 };
 
-static const double HOT_SHARE = 0.02, NOTABLE_UNMET_SHARE = 0.1;
+static const double HOT_SHARE = 0.02, NOTABLE_UNMET_SHARE = 0.1, ORDINARY_CPI = 1;
 
 struct context {
     const struct profile *profile;
@@ -55,6 +55,9 @@ static const char *why_no_verdict(const struct context *context)
         return "Too little of the recording could be read to judge.";
     if (profile->time_samples < DIAGNOSIS_MIN_RUN_SAMPLES && profile->left_out_ns)
         return "The filter keeps too few samples to judge.";
+    if (profile->time_samples < DIAGNOSIS_MIN_RUN_SAMPLES && context->run_ns < ENOUGH_WORK_NS &&
+        profile->end.user_ns >= ENOUGH_WORK_NS)
+        return "Sampling saw too little of the run to judge.";
     if (profile->time_samples < DIAGNOSIS_MIN_RUN_SAMPLES && context->run_ns >= ENOUGH_WORK_NS)
         return "Too few samples were taken to judge. Give the program more work, or raise -F.";
     if (profile->time_samples < DIAGNOSIS_MIN_RUN_SAMPLES)
@@ -98,6 +101,11 @@ static struct function_diagnosis measure(const struct context *context,
     return result;
 }
 
+static bool is_wrapper(const struct profile_function *function)
+{
+    return function->sampled.syscall_ns >= function->sampled.self_ns;
+}
+
 static struct unmet find_unmet(const struct diagnosis *diagnosis, const struct profile *profile)
 {
     struct unmet unmet = {0};
@@ -105,8 +113,7 @@ static struct unmet find_unmet(const struct diagnosis *diagnosis, const struct p
         const struct profile_function *function = profile->functions->pdata[i];
         double share = profile_share(profile, function->sampled.self_ns);
         // More bursts would not help generated code, or a wrapper: each ends at a system call.
-        bool reachable = *function->module->path == '/' &&
-                         function->sampled.syscall_ns < function->sampled.self_ns;
+        bool reachable = *function->module->path == '/' && !is_wrapper(function);
         if (diagnosis->functions[i].topdown.available || !(share >= HOT_SHARE) || !reachable)
             continue;
         if (!unmet.hottest || function->sampled.self_ns > unmet.hottest->sampled.self_ns)
@@ -141,6 +148,25 @@ static void judge_without_bursts(const struct context *context)
         findings_add(context->diagnosis, profile, context->core, NULL, context->run_ns);
 }
 
+/** Rates give functions that no burst met the others' pace. Where those stall badly, that is far
+ * less likely than an ordinary one. Returns the total, and notes the part of it that is assumed. */
+static double add_unmet_instructions(const struct context *context)
+{
+    const struct profile *profile = context->profile;
+    double unmet_ns = 0;
+    for (unsigned i = 0; i < profile->functions->len; i++) {
+        const struct profile_function *function = profile->functions->pdata[i];
+        if (isnan(context->rates.functions[i].native) && !function->module->kernel &&
+            !is_wrapper(function))
+            unmet_ns += (double)function->sampled.self_ns;
+    }
+    double alike = context->rates.native * unmet_ns / context->user_ns;
+    double assumed = MAX(alike, unmet_ns * profile_ghz(profile) / ORDINARY_CPI);
+    double total = context->rates.native - alike + assumed;
+    context->diagnosis->assumed_share = assumed / total;
+    return total;
+}
+
 static void measure_run(struct context *context)
 {
     const struct profile *profile = context->profile;
@@ -158,8 +184,9 @@ static void measure_run(struct context *context)
     diagnosis->kernel_share = kernel_known ? kernel_ns / context->run_ns : NAN;
     diagnosis->no_verdict = why_no_verdict(context);
     double cycles = context->user_ns * profile_ghz(profile);
-    double native =
-        diagnosis->no_verdict ? NAN : within_width(context, context->rates.native, cycles);
+    double native = diagnosis->no_verdict
+                        ? NAN
+                        : within_width(context, add_unmet_instructions(context), cycles);
     diagnosis->instructions = native * context->rates.scale;
     diagnosis->untimed = !diagnosis->no_verdict && context->rates.timed_share < 0.5;
     diagnosis->cpi = cycles / native;

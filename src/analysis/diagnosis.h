@@ -90,6 +90,7 @@ struct diagnosis {
     double kernel_share;    /* of that */
     double instructions, cpi;
     bool untimed;           /* those rest mostly on the model, as few bursts could be timed */
+    double assumed_share;   /* of the instructions: for functions that no burst met */
     struct topdown topdown; /* of all user time */
     struct function_diagnosis *functions; /* at id - 1 */
     GArray *findings;                     /* struct finding, costliest first */

@@ -42,6 +42,29 @@ static double about(double value)
     return round(value / unit) * unit;
 }
 
+/** "1200", "3.4 million". */
+static void say_count(struct words *words, double count)
+{
+    static const char *const names[] = {"", " million", " billion", " trillion"};
+    double unit = 1;
+    size_t name = 0;
+    for (double next = 1e6; about(count) >= next && name + 1 < G_N_ELEMENTS(names); next *= 1000) {
+        unit = next;
+        name++;
+    }
+    say(words, "%g%s", about(count / unit), names[name]);
+}
+
+/** "800 ms", "1200 s". */
+static void say_time(struct words *words, uint64_t nanoseconds)
+{
+    double milliseconds = about((double)nanoseconds * 1e-6);
+    if (milliseconds < 1000)
+        say(words, "%g ms", milliseconds);
+    else
+        say(words, "%g s", milliseconds / 1000);
+}
+
 static double miss_ns(const struct facts *facts)
 {
     return ratio(facts, INSN_MISS_LATENCY, INSN_MISSES) / NS_PARTS +
@@ -290,8 +313,9 @@ static void frontend(struct words *words, const struct facts *facts)
 
 static void instruction_count(struct words *words, const struct facts *facts)
 {
-    say(words, "does not stall, but runs about %g million instructions, %.1f a cycle",
-        about(facts->instructions / 1e6), 1 / facts->cpi);
+    say(words, "does not stall, but runs about ");
+    say_count(words, facts->instructions);
+    say(words, " instructions, %.1f a cycle", 1 / facts->cpi);
     name_main_caller(words, facts);
     words->advice =
         is_vectorised(facts->listing)
@@ -303,18 +327,24 @@ static void kernel(struct words *words, const struct facts *facts)
 {
     const struct sampled *sampled = &facts->listing->function->sampled;
     if (sampled->syscall_ns > sampled->trap_ns) {
-        say(words, "spends %g ms in system calls", about((double)sampled->syscall_ns * 1e-6));
+        say(words, "spends ");
+        say_time(words, sampled->syscall_ns);
+        say(words, " in system calls");
         name_main_caller(words, facts);
         words->advice =
             "make fewer, larger calls: buffer input and output, and keep memory and files "
             "instead of giving them back";
         return;
     }
-    if (sampled->faults)
-        say(words, "takes about %g page faults", about((double)sampled->faults));
-    else
-        say(words, "spends %g ms in the kernel, on page faults and interrupts",
-            about((double)sampled->trap_ns * 1e-6));
+    if (sampled->faults) {
+        say(words, "takes about ");
+        say_count(words, (double)sampled->faults);
+        say(words, " page faults");
+    } else {
+        say(words, "spends ");
+        say_time(words, sampled->trap_ns);
+        say(words, " in the kernel, on page faults and interrupts");
+    }
     data_advice_for_faults(facts, words->evidence);
     words->advice =
         "reuse memory instead of freeing it and touching new pages, or ask for huge pages "

@@ -8,7 +8,7 @@
 #include "report/wording.h"
 
 static const double FEW_WHOLE_STACKS = 0.9;
-static const double NOTABLE_SHIM_SHARE = 0.01;
+static const double NOTABLE_SHIM_SHARE = 0.01, MUCH_ASSUMED = 0.25;
 enum {
     ENOUGH_TO_JUDGE_STACKS = 50, /* samples */
     LONGEST_NAME = 40,
@@ -119,12 +119,9 @@ static void add_unmet(GArray *notices, const struct report *report)
     g_autofree char *others =
         g_strdup_printf(" and %u other function%s", unmet->count - 1, plural(unmet->count - 1));
     add(notices, "verdict",
-        "Bursts saw too little of %s%s, %s of the run, to say why.%s A longer run gets more "
+        "Bursts saw too little of %s%s, %s of the run, to say why. A longer run gets more "
         "bursts, but each ends at a system call or at generated code.",
-        name, unmet->count > 1 ? others : "", figure_whole_percent(unmet->share).text,
-        report->diagnosis->counts || report->diagnosis->measured
-            ? ""
-            : " The total of instructions assumes the others' pace there.");
+        name, unmet->count > 1 ? others : "", figure_whole_percent(unmet->share).text);
 }
 
 /** Whether the recorder has said already that there are no bursts, and why. */
@@ -159,6 +156,12 @@ GArray *notices_list(const struct report *report)
     }
     if (report->diagnosis->unmet.hottest)
         add_unmet(notices, report);
+    if (report->diagnosis->assumed_share >= MUCH_ASSUMED && !report->diagnosis->counts &&
+        !report->diagnosis->measured)
+        add(notices, "verdict",
+            "%s of the total of instructions is a guess, for code that no burst met. For true "
+            "counts, use 'record --exact'.",
+            figure_whole_percent(report->diagnosis->assumed_share).text);
     add_recorded(notices, report->profile, true);
     return notices;
 }

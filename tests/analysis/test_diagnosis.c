@@ -64,6 +64,14 @@ TEST(a_long_run_with_few_samples_is_not_called_short)
     assert_non_null(strstr(story->diagnosis->no_verdict, "Too few samples"));
 }
 
+TEST(a_long_run_that_could_not_be_sampled_is_not_called_short)
+{
+    AUTO(story) story = story_begin();
+    story->fake->end.user_ns = 1200000000;
+    story_finish(story);
+    assert_non_null(strstr(story->diagnosis->no_verdict, "Sampling saw too little"));
+}
+
 TEST(no_function_runs_faster_than_the_core_is_wide)
 {
     AUTO(story) story = story_begin();
@@ -152,6 +160,29 @@ TEST(nothing_runs_on_behalf_of_the_runtime)
     story_finish(story);
     assert_string_equal(finding(story, 0)->evidence, "spends 600 ms in system calls");
     assert_string_equal(finding(story, 1)->evidence, "spends 400 ms in system calls");
+}
+
+TEST(large_figures_in_a_finding_are_in_words)
+{
+    static const struct {
+        uint64_t faults;
+        const char *evidence;
+    } cases[] = {
+        {0, "spends 1.2 s in the kernel, on page faults and interrupts"},
+        {994000, "takes about 990000 page faults"},
+        {996000, "takes about 1 million page faults"},
+        {3420000, "takes about 3.4 million page faults"},
+        {12300000000, "takes about 12 billion page faults"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        AUTO(story) story = story_begin();
+        fake_samples(story->fake, "fill", 100);
+        fake_kernel_samples(story->fake, SAMPLE_TRAP, "fill;[kernel]!page_fault", 1230);
+        if (cases[i].faults)
+            fake_faults(story->fake, "fill", cases[i].faults);
+        story_finish(story);
+        assert_string_equal(finding(story, 0)->evidence, cases[i].evidence);
+    }
 }
 
 TEST(recursion_in_a_library_counts_once_for_its_caller)
@@ -347,6 +378,21 @@ TEST(hot_functions_that_more_bursts_would_reach_are_named)
     assert_non_null(strstr(page->text->str, "of missed and 1 other function, 33% of the run"));
 }
 
+TEST(code_that_no_burst_met_is_not_taken_to_stall_like_the_rest)
+{
+    AUTO(story) story = story_begin();
+    fake_samples(story->fake, "hot", 990);
+    fake_samples(story->fake, "fill", 10);
+    bursts_say(story, "hot", 297, 16);
+    story_finish(story);
+    assert_between(of(story, "hot")->instructions, 9.9e6, 10.1e6);
+    assert_between(story->diagnosis->instructions, 39e6, 41e6);
+    struct report report = {.profile = story->profile, .diagnosis = story->diagnosis};
+    AUTO(page) page = page_create(200, false);
+    report_notices(page, &report);
+    assert_non_null(strstr(page->text->str, "75% of the total of instructions is a guess"));
+}
+
 TEST(samples_correct_a_phase_that_got_too_few_bursts)
 {
     AUTO(story) story = story_begin();
@@ -442,6 +488,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_short_run_gets_no_verdict),
         cmocka_unit_test(a_long_run_with_few_samples_is_not_called_short),
+        cmocka_unit_test(a_long_run_that_could_not_be_sampled_is_not_called_short),
         cmocka_unit_test(a_cut_recording_is_not_called_a_short_run),
         cmocka_unit_test(kernel_time_is_a_measured_finding_even_without_bursts),
         cmocka_unit_test(a_mispredicted_call_is_blamed_on_the_caller),
@@ -451,12 +498,14 @@ int main(void)
         cmocka_unit_test(misses_in_traces_that_kept_stopping_count_for_less),
         cmocka_unit_test(a_hot_function_that_no_burst_met_is_unexplained),
         cmocka_unit_test(hot_functions_that_more_bursts_would_reach_are_named),
+        cmocka_unit_test(code_that_no_burst_met_is_not_taken_to_stall_like_the_rest),
         cmocka_unit_test(samples_correct_a_phase_that_got_too_few_bursts),
         cmocka_unit_test(the_cost_of_counting_is_taken_off_a_bursts_time),
         cmocka_unit_test(untimed_bursts_give_a_wider_interval),
         cmocka_unit_test(disjoint_bytes_make_sharing_false),
         cmocka_unit_test(hyperthreads_share_a_line_without_any_slow_load),
         cmocka_unit_test(time_in_a_system_library_is_traced_back_to_the_programs_own_call),
+        cmocka_unit_test(large_figures_in_a_finding_are_in_words),
         cmocka_unit_test(recursion_in_a_library_counts_once_for_its_caller),
         cmocka_unit_test(a_librarys_own_stalls_are_left_to_its_caller),
         cmocka_unit_test(a_long_run_with_few_usable_bursts_is_not_told_to_do_more_work),
