@@ -45,14 +45,14 @@ static double about(double value)
 /** "1200", "3.4 million". */
 static void say_count(struct words *words, double count)
 {
-    static const char *const names[] = {"", " million", " billion", " trillion"};
-    double unit = 1;
-    size_t name = 0;
-    for (double next = 1e6; about(count) >= next && name + 1 < G_N_ELEMENTS(names); next *= 1000) {
-        unit = next;
-        name++;
-    }
-    say(words, "%g%s", about(count / unit), names[name]);
+    static const struct {
+        double size;
+        const char *name;
+    } units[] = {{1e12, " trillion"}, {1e9, " billion"}, {1e6, " million"}, {1, ""}};
+    size_t at = 0;
+    while (about(count) < units[at].size && at + 1 < G_N_ELEMENTS(units))
+        at++;
+    say(words, "%g%s", about(count / units[at].size), units[at].name);
 }
 
 /** "800 ms", "1200 s". */
