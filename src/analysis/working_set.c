@@ -224,16 +224,29 @@ static void count_faulted_pages(struct scope *scope)
     table_deinit(&ranges);
 }
 
+static unsigned count_meeting_bursts(const struct scope *scope)
+{
+    unsigned count = 0;
+    for (unsigned burst = 0; burst < scope->profile->data.footprints->len; burst++) {
+        const struct event_footprint *print = &scope->bursts[burst];
+        bool met = !scope->function;
+        for (size_t i = 0; i < print->count && !met; i++)
+            met = print->lines[i].function == scope->function->id;
+        count += met;
+    }
+    return count;
+}
+
 static void add_windows(struct working_set *set, const struct scope *scope)
 {
-    unsigned count = CLAMP(set->bursts / WINDOW_BURSTS, 1, MAX_WINDOWS);
+    unsigned all = scope->profile->data.footprints->len;
+    unsigned count = CLAMP(all / WINDOW_BURSTS, 1, MAX_WINDOWS);
     for (uint64_t i = 0; i < count; i++) {
-        unsigned first = (unsigned)(i * set->bursts / count),
-                 end = (unsigned)((i + 1) * set->bursts / count);
+        unsigned first = (unsigned)(i * all / count), end = (unsigned)((i + 1) * all / count);
         double bytes = estimate_bursts(scope, first, end).lines * DATA_LINE_BYTES;
         struct working_window window = {
             profile_seconds_at(scope->profile, scope->bursts[first].time),
-            profile_seconds_at(scope->profile, scope->bursts[MIN(end, set->bursts - 1)].time),
+            profile_seconds_at(scope->profile, scope->bursts[MIN(end, all - 1)].time),
             MIN(bytes, set->bytes)};
         g_array_append_val(set->windows, window);
     }
@@ -255,7 +268,7 @@ void working_set_init(struct working_set *set, const struct profile *profile,
     table_deinit(&scope.faulted);
     *set = (struct working_set){whole.seen > 0 ? whole.lines * DATA_LINE_BYTES : NAN,
                                 whole.seen > 0 ? whole.seen * DATA_LINE_BYTES : NAN, whole.method,
-                                footprints->len,
+                                count_meeting_bursts(&scope),
                                 g_array_new(false, false, sizeof(struct working_window))};
     if (whole.seen > 0)
         add_windows(set, &scope);

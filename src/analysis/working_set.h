@@ -21,8 +21,8 @@ struct working_window {
 struct working_set {
     double bytes, seen_bytes;   /* NAN without bursts */
     enum working_method method; /* behind most of `bytes` */
-    unsigned bursts;
-    GArray *windows; /* struct working_window, in order */
+    unsigned bursts;            /* that met the function, if there is one */
+    GArray *windows;            /* struct working_window, in order */
 };
 
 /** Of one function, or of the run if that is NULL. */

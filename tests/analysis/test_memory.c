@@ -233,6 +233,20 @@ TEST(page_faults_add_the_data_that_bursts_missed)
     assert_json(own, "/working_set/bytes", "12800");
 }
 
+TEST(a_functions_working_set_rests_on_the_bursts_that_met_it)
+{
+    struct fake *run = begin();
+    for (unsigned burst = 0; burst < BURSTS; burst++) {
+        struct touched_line line = {BASE / 64, HEAP, fake_function(run, burst ? "fill" : "scan")};
+        fake_emit(run, (struct event){EVENT_FOOTPRINT, .footprint = {run->pid, run->tid, burst,
+                                                                     1000, 0, &line, 1, 100}});
+    }
+    AUTO(scene) scene = scene_create(run);
+    scene->report.function = fake_find(run, "scan");
+    g_autofree char *own = json_of(scene, 0);
+    assert_json(own, "/working_set/bursts", "1");
+}
+
 TEST(a_jumble_has_no_element_size)
 {
     struct fake *run = begin();
@@ -460,6 +474,7 @@ int main(void)
         cmocka_unit_test(accesses_misses_and_stalls_go_to_their_regions_and_fields),
         cmocka_unit_test(without_bursts_nothing_is_zero),
         cmocka_unit_test(strides_give_the_element_of_an_unrolled_loop_without_types),
+        cmocka_unit_test(a_functions_working_set_rests_on_the_bursts_that_met_it),
         cmocka_unit_test(the_working_set_is_estimated_from_slices),
         cmocka_unit_test(page_faults_add_the_data_that_bursts_missed),
         cmocka_unit_test(a_jumble_has_no_element_size),
