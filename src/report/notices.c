@@ -156,8 +156,8 @@ GArray *notices_list(const struct report *report)
     }
     if (report->diagnosis->unmet.hottest)
         add_unmet(notices, report);
-    if (report->diagnosis->assumed_share >= MUCH_ASSUMED && !report->diagnosis->counts &&
-        !report->diagnosis->measured)
+    if (report->diagnosis->assumed_share >= MUCH_ASSUMED && !report->diagnosis->untimed &&
+        !report->diagnosis->counts && !report->diagnosis->measured)
         add(notices, "verdict",
             "%s of the total of instructions is a guess, for code that no burst met. For true "
             "counts, use 'record --exact'.",
