@@ -33,7 +33,7 @@ def perf_record(command: Command, file: Path, *options: str) -> Command:
 def race_recorders(program: Program, seconds: float, work: Path, options: Options) -> None:
     long = seconds >= LONG_SECONDS
     with_peers = not long and not options.pairs
-    rounds = min(options.rounds, LONG_ROUNDS) if long else options.rounds
+    rounds = min(options.rounds, LONG_ROUNDS) if long and not options.pairs else options.rounds
     command, file = program.command, work / "default.stallmap"
     ways: Ways = {"native": lambda: command, "stallmap": lambda: recording(command, file)}
     if with_peers:
