@@ -20,7 +20,7 @@ from rounds import cost_of, peak_mebibytes, print_ratios, run_rounds
 Options = argparse.Namespace
 Ways = dict[str, Callable[[], Command]]
 HERTZ = "997"
-LONG_SECONDS, LONG_ROUNDS = 30, 3  # runs from this length on take fewer rounds and ways
+LONG_SECONDS, LONG_ROUNDS = 30, 3  # longer runs take fewer ways and, without --pairs, rounds
 SLOW_TOOL_ROUNDS = 3
 PERF_PATIENCE_SECONDS = "60"
 
